@@ -1,0 +1,1 @@
+"""Articles, sources, the store and the models. Knows nothing of MCP."""

@@ -1,0 +1,32 @@
+"""PMIDs and DOIs as people type and paste them."""
+
+import re
+from urllib.parse import unquote
+
+_PMID = re.compile(
+    r"""(?: (?:pmid|pubmed(?:\ ?id)?) \W*
+          | (?:https?://)? (?: pubmed\.ncbi\.nlm\.nih\.gov/ | (?:www\.)?ncbi\.nlm\.nih\.gov/(?:m/)?pubmed/ )
+        )?
+        0* ([1-9][0-9]{0,8}) (?:[.,]0+)? (?:/?[?\#]\S*)? [/.,;:]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DOI = re.compile(r"\b10\.[0-9]{4,9}(?:\.[0-9]+)*/\S+")
+
+
+def read_pmid(text: str) -> str | None:
+    """The PMID that the whole text stands for: `123`, `PMID: 00123.`, `123.0` or a PubMed URL."""
+    match = _PMID.fullmatch(text.strip().strip("\"'[]()<>"))
+    return match[1] if match else None
+
+
+def read_doi(text: str) -> str | None:
+    """The first DOI in the text, in lower case because DOIs ignore case."""
+    match = _DOI.search(unquote(text) if "doi.org/" in text.lower() else text)
+    if not match:
+        return None
+    doi = match[0].rstrip(".,;\"'")
+    # Brackets are legal inside a DOI, so only one that closes nothing is punctuation.
+    for opening, closing in ("()", "[]", "<>"):
+        if doi.endswith(closing) and doi.count(closing) > doi.count(opening):
+            doi = doi[:-1]
+    return doi.lower()

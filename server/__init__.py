@@ -1,0 +1,1 @@
+"""MCP wiring, prompts and the command line."""

@@ -1,0 +1,1 @@
+"""One thin, typed function per tool: validate, call core, shape the reply."""
