@@ -7,3 +7,7 @@ class TriageError(Exception):
 
 class ServiceError(TriageError):
     """An outside service gave no usable answer. Never to be stored as an empty one."""
+
+
+class Collapsed(TriageError):
+    """Training ended in a model that tells no articles apart."""

@@ -30,3 +30,13 @@ def read_doi(text: str) -> str | None:
         if doi.endswith(closing) and doi.count(closing) > doi.count(opening):
             doi = doi[:-1]
     return doi.lower()
+
+
+def split_ids(text: str) -> list[str]:
+    """The pieces of a pasted list. A DOI may hold commas and semicolons, so it ends only at the next id."""
+    text = re.sub(r"\b(?:pmids?|pubmed ?ids?|dois?)\b(?!\.org)[\s:#=]*", " ", text, flags=re.IGNORECASE)
+    pieces = []
+    for word in text.split():
+        separator = r"[,;|](?=\W*(?:10\.\d|https?:|\d+(?:[,;|]|$)))" if _DOI.search(word) else "[,;|]"
+        pieces += [piece.strip("\"',;").lstrip("[") for piece in re.split(separator, word)]
+    return [piece for piece in pieces if piece.strip("[]\"'")]

@@ -1,7 +1,7 @@
 """What every classifier offers, whether it is linear, a transformer or a graph network."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, Self
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,23 @@ from pubmed_triage.core.articles import Article
 Floats = NDArray[np.floating]
 Bools = NDArray[np.bool_]
 Indices = NDArray[np.integer]
-Progress = Callable[[int, int, str], None]
-"""Called with steps done, steps in all and what is being done. It may raise, to cancel the work."""
+Labelled = tuple[Sequence[Article], Bools]
+
+
+class Epoch(NamedTuple):
+    loss: float
+    validation_average_precision: float | None
 
 
 class Classifier(Protocol):
     """Constructors only store settings, and fitting starts afresh."""
 
-    def fit(self, articles: Sequence[Article], labels: Bools) -> Self: ...
+    history: list[Epoch]
+    """Empty for a model that is not trained in epochs."""
+
+    def fit(self, articles: Sequence[Article], labels: Bools, validation: Labelled | None = None) -> Self:
+        """`validation` is used only to choose when to stop."""
+        ...
 
     def predict_proba(self, articles: Sequence[Article]) -> Floats:
         """One number from 0 to 1 per article. Users see it only after calibration."""

@@ -11,6 +11,7 @@ from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.identifiers import read_doi, read_pmid
 
 _RETRACTED_PUBLICATION = "D016441"
+_SETS = ("PubmedArticleSet", "PubmedBookArticleSet")
 _CHUNK_BYTES = 2**16
 # The longest real records, with thousands of authors, are a few megabytes.
 _MAX_RECORD_BYTES = 16 * 2**20
@@ -53,7 +54,7 @@ def _records(stream: IO[bytes]) -> Iterator[Element]:
             if root is None and events:
                 root = _checked_root(events[0][-1])
             unfinished_bytes += len(chunk)
-            if root is not None and len(root) > 1:
+            if root is not None and root.tag in _SETS and len(root) > 1:
                 yield from root[:-1]
                 del root[:-1]
                 unfinished_bytes = 0
@@ -64,11 +65,11 @@ def _records(stream: IO[bytes]) -> Iterator[Element]:
         raise BadXml(f"The XML is damaged or cut off at line {error.position[0]}.") from None
     if root is None:
         root = _checked_root(next(iter(parser.read_events()))[-1])
-    yield from root
+    yield from root if root.tag in _SETS else [root]
 
 
 def _checked_root(root: object) -> Element:
-    if not isinstance(root, Element) or root.tag != "PubmedArticleSet":
+    if not isinstance(root, Element) or root.tag not in (*_SETS, "PubmedArticle", "PubmedBookArticle"):
         raise BadXml("The XML is not PubMed's: its top element is not PubmedArticleSet.")
     return root
 

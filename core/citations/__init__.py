@@ -1,0 +1,1 @@
+"""The citation graph: gathering links, and finding papers along them."""

@@ -1,0 +1,1 @@
+"""Divides abstracts into background, objective, methods, results and conclusions."""

@@ -1,0 +1,155 @@
+"""The hypergeometric stopping test of Callaghan and Müller-Hansen (2020)."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, logsumexp
+
+from pubmed_triage.core.review import Review
+
+
+@dataclass(frozen=True)
+class Screened:
+    sequence: Sequence[bool]
+    """Whether each decided article was relevant, in the order in which they were offered."""
+    unread: int
+    found_elsewhere: int = 0
+    """Relevant articles outside the sequence: imported or volunteered."""
+    open: Sequence[str] = ()
+    """Seen but not decided. The test assumes the worst: that each is relevant, and missed."""
+    late: Mapping[str, int] = field(default_factory=dict)
+    """Unread articles that joined the pool part-way, each with the length of the sequence by then."""
+
+    @property
+    def found(self) -> int:
+        return self.found_elsewhere + sum(self.sequence)
+
+
+def _log_choose(n: NDArray[np.integer], k: NDArray[np.integer]) -> NDArray[np.floating]:
+    return np.where((k >= 0) & (k <= n), gammaln(n + 1) - gammaln(np.abs(k) + 1) - gammaln(np.abs(n - k) + 1), -np.inf)
+
+
+def p_value(screened: Screened, recall: float) -> float:
+    """How likely a tail of the sequence would be this poor in relevant articles, were recall below the target."""
+    tail = np.asarray(screened.sequence, dtype=int)[::-1]
+    fewest_missed = int(np.floor(screened.found / recall + 1e-9)) + 1 - screened.found - len(screened.open)
+    if fewest_missed > screened.unread:
+        return 0.0
+    # Among tails with as many finds, the longest is the most telling, unless it reaches past an addition.
+    joined = np.sort(np.fromiter(screened.late.values(), dtype=int))
+    drawn = np.unique(np.concatenate([np.flatnonzero(tail), [len(tail)], len(tail) - np.unique(joined)]))
+    drawn = drawn[drawn > 0]
+    finds = np.cumsum(tail)[drawn - 1]
+    # A tail says nothing of articles that joined after it began, so these too count as missed.
+    unsampled = len(joined) - np.searchsorted(joined, len(tail) - drawn, side="right")
+    best = 1.0
+    for size, seen, outside in zip(drawn, finds, unsampled, strict=True):
+        if fewest_missed > outside:
+            urn, relevant, counts = screened.unread - outside + size, fewest_missed - outside + seen, np.arange(seen + 1)
+            ways = _log_choose(relevant, counts) + _log_choose(urn - relevant, size - counts)
+            best = min(best, float(np.exp(logsumexp(ways) - _log_choose(urn, size))))
+    return best
+
+
+def may_stop(screened: Screened, recall: float, confidence: float) -> bool:
+    return bool(screened.sequence and screened.found) and p_value(screened, recall) < 1 - confidence
+
+
+def more_to_read(screened: Screened, recall: float, confidence: float) -> int:
+    """How many more it takes if none of them, and none of the open ones, is relevant."""
+    low, high = 0, screened.unread
+    while low < high:
+        middle = (low + high) // 2
+        read = replace(screened, sequence=[*screened.sequence, *[False] * middle], unread=screened.unread - middle)
+        read = replace(read, open=(), late=dict(list(screened.late.items())[: read.unread]))
+        low, high = (low, middle) if may_stop(read, recall, confidence) else (middle + 1, high)
+    return low
+
+
+def obstacles(screened: Screened, recall: float = 0.95, confidence: float = 0.95) -> list[str]:
+    """The open and late articles, where they alone stand between the reviewer and stopping."""
+    if not (screened.open or screened.late) or may_stop(screened, recall, confidence):
+        return []
+    cleared = replace(screened, unread=screened.unread - len(screened.late), open=(), late={})
+    if len(screened.late) > len(screened.sequence) or not may_stop(cleared, recall, confidence):
+        return []
+    return [*screened.late, *screened.open]
+
+
+def screened_so_far(review: Review, offers: Mapping[str, tuple[int, int]]) -> Screened:
+    """`offers` holds the position and the batch of each article's latest offer."""
+    decided = sorted(
+        (offers[at], label == "relevant")
+        for at, label in review.labels.items()
+        if at in offers and label in ("relevant", "irrelevant")
+        if any(vote.action != "import" for vote in review.decision(at).votes)
+    )
+    last_decided = {batch: position for (position, batch), _ in decided}
+    passed_over = {
+        at for at in review.unread if at in offers and offers[at][0] < last_decided.get(offers[at][1], 0)
+    }
+    positions = [position for (position, _), _ in decided]
+    lifted, late = review.project.rules_lifted, {}
+    for at in review.unread if positions else ():
+        member = review.pool.members[at]
+        joined = member.joined_after_offer
+        if lifted and member.kinds:
+            joined = max(joined, *(lifted.get(kind, 0) for kind in member.kinds.split()))
+        if not member.has_text:  # The model could not have ranked it.
+            joined = positions[-1]
+        if joined >= positions[0] and at not in passed_over:
+            late[at] = bisect_right(positions, joined)
+    sequence = [is_relevant for _, is_relevant in decided]
+    return Screened(
+        sequence,
+        unread=len(review.unread) - len(passed_over),
+        found_elsewhere=len(review.labelled("relevant")) - sum(sequence),
+        open=[*sorted(passed_over), *review.labelled("maybe"), *review.labelled("conflict")],
+        late=late,
+    )
+
+
+@dataclass(frozen=True)
+class Advice:
+    stop: bool
+    p_value: float | None
+    message: str
+    more_to_read: int | None
+
+
+def advise(screened: Screened, recall: float, confidence: float) -> Advice:
+    if not screened.sequence:
+        return Advice(
+            False,
+            None,
+            "Not yet: the test needs articles that next_batch offered and the user then decided. Imported, "
+            "volunteered and proposed labels are not a sample of the pool. Call next_batch and label what it gives.",
+            None,
+        )
+    p, target = p_value(screened, recall), f"{recall * 100:g}%"
+    undecided = f" Skipped, maybe or disputed articles ({len(screened.open)}) count as missed until decided." * bool(screened.open)
+    if may_stop(screened, recall, confidence):
+        claim = (
+            f"You may stop. The hypothesis that fewer than {target} of the relevant articles in this pool have been "
+            f"found is rejected at {confidence * 100:g}% confidence (p = {p:.3g}). This says nothing about papers "
+            "that no search found or that a rule set aside."
+        )
+        return Advice(True, p, claim + undecided, 0)
+    if not screened.found:
+        message = "Not yet: no relevant article has been found, so recall cannot be tested."
+        return Advice(False, p, message + undecided, screened.unread)
+    if blocking := obstacles(screened, recall, confidence):
+        message = (
+            f"Not yet, but only {len(blocking)} articles stand in the way: those undecided, or added to the pool "
+            f"part-way ({', '.join(blocking[:10])}). Decide them, then check again."
+        )
+        return Advice(False, p, message, len(blocking))
+    more = more_to_read(screened, recall, confidence)
+    message = (
+        f"Not yet: recall may still be below {target} (p = {p:.3g}). If none of them is relevant, about {more} "
+        f"more of the {screened.unread} unread articles will do; each new find adds to that."
+    )
+    return Advice(False, p, message + undecided, more)
