@@ -91,7 +91,9 @@ def agreements(history: Sequence[Event]) -> list[Agreement]:
     names: dict[str, str] = {}
     for event in _standing([event for event in _live(history) if event.action in ("decide", "import")]):
         if event.label != "maybe":
-            votes[names.setdefault(event.reviewer.casefold(), event.reviewer)][event.id] = event.label == "relevant"
+            votes[names.setdefault(event.reviewer.casefold(), event.reviewer)][event.id] = (
+                event.label == "relevant"
+            )
     found = []
     for first, second in itertools.combinations(sorted(votes), 2):
         pairs = [(votes[first][at], votes[second][at]) for at in votes[first].keys() & votes[second].keys()]

@@ -29,12 +29,16 @@ def _agree(first: object, second: object) -> bool:
 
 def _same_by_title(first: Article, second: Article) -> bool:
     """Given equal titles. Two DOIs, like two PMIDs, mean two papers."""
-    if not (_agree(first.pmid, second.pmid) and _agree(first.doi, second.doi) and _agree(first.year, second.year)):
+    if not (
+        _agree(first.pmid, second.pmid) and _agree(first.doi, second.doi) and _agree(first.year, second.year)
+    ):
         return False
     if len(title_key(first)) >= _DISTINCTIVE_LETTERS:
         return True
     same_abstract = _letters(first.abstract) == _letters(second.abstract)
-    return same_abstract and (bool(first.abstract) or (first.authors, first.journal) == (second.authors, second.journal))
+    return same_abstract and (
+        bool(first.abstract) or (first.authors, first.journal) == (second.authors, second.journal)
+    )
 
 
 def _filled(first: Article, second: Article) -> Article:
@@ -83,7 +87,9 @@ class Catalogue:
         if all(_same_by_title(first, second) for first in by_title for second in by_title):
             return copies + by_title
         # It cannot be told which of them this is, but an earlier copy that was just as vague is surely it.
-        return copies + [one for one in by_title if (one.pmid, one.doi, one.year) == (known.pmid, known.doi, known.year)]
+        return copies + [
+            one for one in by_title if (one.pmid, one.doi, one.year) == (known.pmid, known.doi, known.year)
+        ]
 
     def add(self, article: Article, is_authoritative: bool) -> str:
         article = replace(article, references=None)

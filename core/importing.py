@@ -59,7 +59,9 @@ def _complete_from_pubmed(workspace: Workspace, contents: Contents) -> None:
         if one.title or one.abstract or one.doi or one.pmid in held or one.pmid in unanswered:
             kept.append(record)
         else:
-            contents.skipped.append(Skipped(record.place, f"PMID {one.pmid} is not in PubMed, and the row has no title."))
+            contents.skipped.append(
+                Skipped(record.place, f"PMID {one.pmid} is not in PubMed, and the row has no title.")
+            )
     contents.records = kept
 
 
@@ -74,7 +76,12 @@ def _events(article_id: str, marks: Sequence[Mark], held: Decision, default_revi
             is_new = not any(is_by(vote, reviewer) or not mark.reviewer for vote in held.votes)
         if is_new:
             event = labels.new_event(
-                article_id, "propose" if mark.is_proposal else "import", mark.label, reviewer, mark.reason, mark.note
+                article_id,
+                "propose" if mark.is_proposal else "import",
+                mark.label,
+                reviewer,
+                mark.reason,
+                mark.note,
             )
             events.setdefault((reviewer.casefold(), mark.label), event)
     return list(events.values())

@@ -8,17 +8,19 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pubmed_triage.core.disk import replacing, when_free
 from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.settings import Settings
+from pubmed_triage.core.workspace import Progress
 
 State = Literal["running", "done", "failed", "cancelled"]
 _KEPT_JOBS = 50
@@ -106,7 +108,11 @@ def spawn(settings: Settings, tool: str, arguments: dict[str, Any], module: str)
     with FileLock(home / "jobs" / "spawn.lock"):
         others = recent(home)
         for other in others:
-            if other.state == "running" and other.has_own_process and (other.tool, other.arguments) == (tool, arguments):
+            if (
+                other.state == "running"
+                and other.has_own_process
+                and (other.tool, other.arguments) == (tool, arguments)
+            ):
                 return other
         for old in [other for other in others if other.state != "running"][_KEPT_JOBS:]:
             for ending in ("json", "log", "cancel"):
@@ -139,8 +145,19 @@ def claim(home: Path, job_id: str) -> Job:
         return load(home, job_id)
 
 
-def heavy_turn(home: Path) -> FileLock:
-    return FileLock(home / "heavy.lock")
+@contextmanager
+def heavy_turn(home: Path, progress: Progress) -> Iterator[None]:
+    """One heavy job at a time: two would each take twice as long, or run out of memory."""
+    lock = FileLock(home / "heavy.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            progress(0, 0, "Waiting for another job to finish")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def cancel(home: Path, job_id: str) -> Job:

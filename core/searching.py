@@ -1,5 +1,6 @@
 """PubMed searches, saved with the project."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pubmed_triage.core.articles import Article
@@ -20,6 +21,7 @@ class Searched:
     hits: Hits
     ids: list[str]
     new: list[str] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
     source: str | None = None
 
 
@@ -39,7 +41,7 @@ def preview(workspace: Workspace, review: Review, query: str, count: int) -> Sea
     return Searched(query, hits, ids, [pmid for pmid in ids if pmid not in review.pool.members])
 
 
-def search(workspace: Workspace, project_name: str | None, query: str) -> Searched:
+def _all_hits(workspace: Workspace, query: str) -> Searched:
     """A rerun lists every hit again. A window of dates would miss records that match only once indexed."""
     pubmed = PubMed(workspace.settings)
     hits = pubmed.search(query, SEARCH_CAP)
@@ -54,18 +56,29 @@ def search(workspace: Workspace, project_name: str | None, query: str) -> Search
             f"PubMed counts {hits.total:,} hits but gave {len(ids) + len(unanswered):,}. If over {SEARCH_CAP:,} "
             "entered it on one day, split the query by another field to get the rest."
         )
+    add_free_references(workspace, ids)
+    return Searched(query, hits, ids, unanswered=unanswered)
+
+
+def search(workspace: Workspace, project_name: str | None, queries: Sequence[str]) -> list[Searched]:
+    """All are added or none: otherwise a failure half-way would hide what the first ones found new."""
+    done = [_all_hits(workspace, query) for query in queries]
     with transaction(workspace.home) as db:
         project = projects.choose(db, project_name, create=True)
-        # A hit without text still joins the pool, so that an outage cannot make a paper vanish.
-        articles.save(db, [Article(pmid, pmid) for pmid in unanswered])
-        source, new = pool.add(db, project, "search", query, ids + unanswered)
-    add_free_references(workspace, ids)
-    return Searched(query, hits, ids, new, source)
+        for one in done:
+            # A hit without text still joins the pool, so that an outage cannot make a paper vanish.
+            articles.save(db, [Article(pmid, pmid) for pmid in one.unanswered])
+            one.source, one.new = pool.add(db, project, "search", one.query, one.ids + one.unanswered)
+    return done
 
 
 def saved_queries(workspace: Workspace, review: Review) -> list[str]:
     with transaction(workspace.home) as db:
-        return [one.identity for one in pool.sources(db, review.project) if one.kind == "search" and not one.withdrawn]
+        return [
+            one.identity
+            for one in pool.sources(db, review.project)
+            if one.kind == "search" and not one.withdrawn
+        ]
 
 
 def check_for_retractions(workspace: Workspace, review: Review) -> None:

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp
 
 from pubmed_triage.core.review import Review
+from pubmed_triage.core.store import pool
+from pubmed_triage.core.store.database import transaction
+from pubmed_triage.core.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,9 @@ class Screened:
 
 
 def _log_choose(n: NDArray[np.integer], k: NDArray[np.integer]) -> NDArray[np.floating]:
-    return np.where((k >= 0) & (k <= n), gammaln(n + 1) - gammaln(np.abs(k) + 1) - gammaln(np.abs(n - k) + 1), -np.inf)
+    return np.where(
+        (k >= 0) & (k <= n), gammaln(n + 1) - gammaln(np.abs(k) + 1) - gammaln(np.abs(n - k) + 1), -np.inf
+    )
 
 
 def p_value(screened: Screened, recall: float) -> float:
@@ -48,7 +53,11 @@ def p_value(screened: Screened, recall: float) -> float:
     best = 1.0
     for size, seen, outside in zip(drawn, finds, unsampled, strict=True):
         if fewest_missed > outside:
-            urn, relevant, counts = screened.unread - outside + size, fewest_missed - outside + seen, np.arange(seen + 1)
+            urn, relevant, counts = (
+                screened.unread - outside + size,
+                fewest_missed - outside + seen,
+                np.arange(seen + 1),
+            )
             ways = _log_choose(relevant, counts) + _log_choose(urn - relevant, size - counts)
             best = min(best, float(np.exp(logsumexp(ways) - _log_choose(urn, size))))
     return best
@@ -63,7 +72,9 @@ def more_to_read(screened: Screened, recall: float, confidence: float) -> int:
     low, high = 0, screened.unread
     while low < high:
         middle = (low + high) // 2
-        read = replace(screened, sequence=[*screened.sequence, *[False] * middle], unread=screened.unread - middle)
+        read = replace(
+            screened, sequence=[*screened.sequence, *[False] * middle], unread=screened.unread - middle
+        )
         read = replace(read, open=(), late=dict(list(screened.late.items())[: read.unread]))
         low, high = (low, middle) if may_stop(read, recall, confidence) else (middle + 1, high)
     return low
@@ -79,8 +90,9 @@ def obstacles(screened: Screened, recall: float = 0.95, confidence: float = 0.95
     return [*screened.late, *screened.open]
 
 
-def screened_so_far(review: Review, offers: Mapping[str, tuple[int, int]]) -> Screened:
-    """`offers` holds the position and the batch of each article's latest offer."""
+def screened_so_far(workspace: Workspace, review: Review) -> Screened:
+    with transaction(workspace.home) as db:
+        offers = pool.offers(db, review.project)
     decided = sorted(
         (offers[at], label == "relevant")
         for at, label in review.labels.items()
@@ -88,9 +100,9 @@ def screened_so_far(review: Review, offers: Mapping[str, tuple[int, int]]) -> Sc
         if any(vote.action != "import" for vote in review.decision(at).votes)
     )
     last_decided = {batch: position for (position, batch), _ in decided}
-    passed_over = {
-        at for at in review.unread if at in offers and offers[at][0] < last_decided.get(offers[at][1], 0)
-    }
+    # Proposed articles wait at the end of the queue, so the sequence is no sample of them either.
+    passed_over = {at for at, (position, batch) in offers.items() if position < last_decided.get(batch, 0)}
+    passed_over = passed_over.union(review.proposed).intersection(review.unread)
     positions = [position for (position, _), _ in decided]
     lifted, late = review.project.rules_lifted, {}
     for at in review.unread if positions else ():
@@ -130,7 +142,10 @@ def advise(screened: Screened, recall: float, confidence: float) -> Advice:
             None,
         )
     p, target = p_value(screened, recall), f"{recall * 100:g}%"
-    undecided = f" Skipped, maybe or disputed articles ({len(screened.open)}) count as missed until decided." * bool(screened.open)
+    undecided = (
+        f" Skipped, proposed, maybe or disputed articles ({len(screened.open)}) count as missed until decided."
+        * bool(screened.open)
+    )
     if may_stop(screened, recall, confidence):
         claim = (
             f"You may stop. The hypothesis that fewer than {target} of the relevant articles in this pool have been "

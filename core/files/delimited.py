@@ -57,7 +57,10 @@ def _rows(lines: Sequence[str], start: int, separator: str, width: int, contents
 
 
 def read_delimited(lines: Sequence[str], choice: LabelChoice) -> Contents:
-    top = {separator: [_cells(line, separator) for line in lines[:HEADER_WITHIN_ROWS]] for separator in _SEPARATORS}
+    top = {
+        separator: [_cells(line, separator) for line in lines[:HEADER_WITHIN_ROWS]]
+        for separator in _SEPARATORS
+    }
     headers = [(separator, at) for separator in top if (at := header_position(top[separator])) is not None]
     if not headers:
         separator = max(_SEPARATORS, key=lambda one: sum(len(row) > 1 for row in top[one]))

@@ -1,16 +1,13 @@
 """Opens a user's file. Its content, not its name, decides the format."""
 
 import gzip
-import io
 import itertools
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 import openpyxl
 from bs4 import UnicodeDammit
@@ -22,6 +19,7 @@ from pubmed_triage.core.files.marks import LabelChoice
 from pubmed_triage.core.files.records import Contents
 from pubmed_triage.core.files.tables import Row, find_columns, header_position, read_table
 from pubmed_triage.core.files.tagged import MEDLINE_START, RIS_START, read_medline, read_ris
+from pubmed_triage.core.files.unpacking import open_unpacked
 from pubmed_triage.core.limits import MAX_FILE_BYTES, MAX_RECORDS_PER_FILE, MAX_UNPACKED_BYTES
 from pubmed_triage.core.sources.pubmed_xml import BadXml, read_pubmed_xml
 
@@ -29,23 +27,11 @@ _MAX_LINES = 40 * MAX_RECORDS_PER_FILE
 _MAX_COLUMNS = 1000
 
 
-@contextmanager
-def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, through gzip if it is packed."""
-    try:
-        if not path.is_file():
-            raise TriageError(f"There is no file at {str(path)!r}. Give the full path of a file.")
-        with path.open("rb") as stream:
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise TriageError(f"{path.name!r} is a damaged or cut-off gzip file. Download it again.") from None
-    except OSError as error:
-        raise TriageError(f"{str(path)!r} cannot be read: {error.strerror}.") from None
-
-
 def _refuse_unpacked(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise TriageError(f"The file unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB. Split it.")
+        raise TriageError(
+            f"The file unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB. Split it."
+        )
 
 
 def read_lines(stream: IO[bytes]) -> list[str]:
@@ -61,19 +47,27 @@ def read_file(path: Path, choice: LabelChoice | None = None) -> Contents:
     choice = choice or LabelChoice()
     with open_unpacked(path) as stream:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise TriageError(f"{path.name!r} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+            raise TriageError(
+                f"{path.name!r} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
+            )
         _refuse_unpacked(stream.seek(MAX_UNPACKED_BYTES + 1) if isinstance(stream, gzip.GzipFile) else 0)
         stream.seek(0)
         opening = stream.read(4096)
         stream.seek(0)
         if opening.startswith(b"PK\x03\x04"):
             contents = _read_workbook(stream, choice)
-        elif opening.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"<?", b"<!", b"<Pub")):
+        elif (
+            opening.replace(b"\0", b"")
+            .lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+            .startswith((b"<?", b"<!", b"<Pub"))
+        ):
             contents = _read_xml(stream)
         else:
             contents = _read_text(read_lines(stream), choice)
     if choice.column and contents.format in ("ris", "nbib", "xml"):
-        raise TriageError(f"label_column {choice.column!r} applies to tables, and this file is {contents.format}.")
+        raise TriageError(
+            f"label_column {choice.column!r} applies to tables, and this file is {contents.format}."
+        )
     if not contents.records:
         problem = f" At {contents.skipped[0].place}: {contents.skipped[0].reason}" if contents.skipped else ""
         raise TriageError(f"{path.name!r} holds no records.{problem} Check that it is the right file.")
@@ -95,7 +89,9 @@ def _read_xml(stream: IO[bytes]) -> Contents:
     contents = Contents("xml")
     number = 0
     try:
-        for number, article in enumerate((one for one in read_pubmed_xml(stream) if isinstance(one, Article)), 1):
+        for number, article in enumerate(
+            (one for one in read_pubmed_xml(stream) if isinstance(one, Article)), 1
+        ):
             contents.add(f"record {number}", replace(article, id=""))
     except BadXml as error:
         if not contents.records:
@@ -140,12 +136,16 @@ def _sheets(stream: IO[bytes]) -> Iterator[list[Row]]:
                 if any(value is not None for value in row)
             ]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError):
-        raise TriageError("The file is a zip archive but not a readable xlsx workbook. Unpack or resave it.") from None
+        raise TriageError(
+            "The file is a zip archive but not a readable xlsx workbook. Unpack or resave it."
+        ) from None
 
 
 def _read_workbook(stream: IO[bytes], choice: LabelChoice) -> Contents:
     contents, sheets = Contents("xlsx"), list(_sheets(stream))
-    tables = [(rows, at) for rows in sheets if (at := header_position([cells for _, cells in rows])) is not None]
+    tables = [
+        (rows, at) for rows in sheets if (at := header_position([cells for _, cells in rows])) is not None
+    ]
     if not tables:
         return read_headerless(next(filter(None, sheets), []), choice, contents)
     for rows, at in tables:

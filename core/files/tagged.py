@@ -18,7 +18,9 @@ OWN_NOTE = "pubmed-triage: "
 """Opens the RIS note in which our export keeps a decision, as JSON."""
 
 _RIS_LINE = re.compile(r"^\ufeff?\s?([A-Z][A-Z0-9]) {1,3}-(?: |$)")
-_TAGS = "TY TI T1 CT BT AB N2 JF T2 JO JA J2 PY Y1 DA AU A1 KW DO L3 UR L2 LA M3 PT N1 AN ID DB DP C2 C3 C5 PM"
+_TAGS = (
+    "TY TI T1 CT BT AB N2 JF T2 JO JA J2 PY Y1 DA AU A1 KW DO L3 UR L2 LA M3 PT N1 AN ID DB DP C2 C3 C5 PM"
+)
 _AS_THEY_ARE = {tag: tag for tag in _TAGS.split()}
 
 
@@ -36,7 +38,9 @@ def _ris_pmid(entry: Mapping[str, list[str]]) -> str | None:
     tags += ["C2"] * ("scopus" in database) + ["C5"] * bool(re.search("embase|medline", database))
     tags += ["AN"] * bool(re.search("pubmed|nlm|medline", database)) + ["ID"] * ("ovid medline" in database)
     candidates = [value for tag in tags for value in entry.get(tag, [])]
-    candidates += [link for tag in ("UR", "L2") for value in entry.get(tag, []) for link in value.split() if "/" in link]
+    candidates += [
+        link for tag in ("UR", "L2") for value in entry.get(tag, []) for link in value.split() if "/" in link
+    ]
     candidates += re.findall(r"PUBMED (\d+)", " ".join(entry.get("C3", [])))
     candidates += [value for value in entry.get("N1", []) + entry.get("AN", []) if value.startswith("PMID")]
     return next(filter(None, map(read_pmid, candidates)), None)
@@ -60,7 +64,9 @@ def _ris_marks(notes: Sequence[str]) -> list[Mark]:
 
 def _ris_article(entry: Mapping[str, list[str]]) -> Article:
     def first(tags: str) -> list[str]:
-        return next((values for tag in tags.split() if (values := list(filter(None, entry.get(tag, []))))), [])
+        return next(
+            (values for tag in tags.split() if (values := list(filter(None, entry.get(tag, []))))), []
+        )
 
     return Article(
         id="",
@@ -80,7 +86,10 @@ def _ris_article(entry: Mapping[str, list[str]]) -> Article:
 def read_ris(lines: Sequence[str]) -> Contents:
     contents = Contents("ris")
     parser = rispy.RisParser(
-        mapping=_AS_THEY_ARE, list_tags=list(_AS_THEY_ARE)[1:], delimiter_tags_mapping={}, skip_unknown_tags=True
+        mapping=_AS_THEY_ARE,
+        list_tags=list(_AS_THEY_ARE)[1:],
+        delimiter_tags_mapping={},
+        skip_unknown_tags=True,
     )
     standard = [_RIS_LINE.sub(r"\1  - ", line.rstrip()) for line in lines]
     is_open = False

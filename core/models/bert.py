@@ -12,14 +12,16 @@ from pubmed_triage.core.articles import Article
 from pubmed_triage.core.models.encoder import TextNetwork, Tokens, best_device, load_checkpoint
 from pubmed_triage.core.models.fine_tuning import fine_tune, refuse_collapse
 from pubmed_triage.core.models.interface import Bools, Epoch, Floats, Labelled
-from pubmed_triage.core.workspace import Progress
 from pubmed_triage.core.models.recipes import BertSettings, article_text
+from pubmed_triage.core.workspace import Progress
 
 
 class BertClassifier:
     network: TextNetwork
 
-    def __init__(self, settings: BertSettings, offline: bool = False, progress: Progress | None = None) -> None:
+    def __init__(
+        self, settings: BertSettings, offline: bool = False, progress: Progress | None = None
+    ) -> None:
         self.settings, self.offline, self.progress = settings, offline, progress
         self.history: list[Epoch] = []
 
@@ -38,7 +40,9 @@ class BertClassifier:
         return self
 
     def predict_proba(self, articles: Sequence[Article]) -> Floats:
-        return np.asarray(expit(self.network.infer(self._tokens(articles), progress=self.progress).astype(float)))
+        return np.asarray(
+            expit(self.network.infer(self._tokens(articles), progress=self.progress).astype(float))
+        )
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

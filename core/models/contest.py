@@ -12,9 +12,9 @@ from sklearn.model_selection import StratifiedKFold
 from pubmed_triage.core.articles import Article
 from pubmed_triage.core.errors import Collapsed
 from pubmed_triage.core.models.interface import Bools, Classifier, Epoch, Floats, Indices
-from pubmed_triage.core.workspace import Progress
 from pubmed_triage.core.models.metrics import Metrics, best_f1_threshold, measure, to_logits
 from pubmed_triage.core.models.recipes import ClassicalSettings
+from pubmed_triage.core.workspace import Progress
 
 TEST_SHARE, FOLDS = 0.15, 5
 # Mean F1 values this close count as a tie, which recall breaks.
@@ -75,7 +75,9 @@ def _blend(members: Sequence[Entrant]) -> Entrant:
     """Averages logits, each standardised on its validation scores so that no member drowns the others."""
     folds = min(member.folds for member in members)
     settings = {"members": [member.name for member in members]}
-    blend = Entrant("blend", "blend of " + " + ".join(member.kind for member in members), settings, None, folds)
+    blend = Entrant(
+        "blend", "blend of " + " + ".join(member.kind for member in members), settings, None, folds
+    )
     for fold in range(folds):
         pairs = [[to_logits(scores) for scores in member.scores[fold]] for member in members]
         validation, test = (
@@ -96,7 +98,9 @@ def run_contest(
 ) -> list[Entrant]:
     """Returns the entrants and their blend: the winner, the best of each other kind, then the rest."""
     development = np.flatnonzero(~is_test)
-    folds = [(development[train], development[held]) for train, held in stratified_folds(labels[development], seed)]
+    folds = [
+        (development[train], development[held]) for train, held in stratified_folds(labels[development], seed)
+    ]
 
     def pick(rows: Indices) -> list[Article]:
         return [articles[row] for row in rows]
@@ -115,7 +119,9 @@ def run_contest(
                 model = entrant.build().fit(pick(train), labels[train], (pick(held), labels[held]))
                 entrant.histories.append(model.history)
                 # Test scores are set aside now, so that no model need be kept; their labels are read last.
-                entrant.scores.append((model.predict_proba(pick(held)), model.predict_proba(pick(np.flatnonzero(is_test)))))
+                entrant.scores.append(
+                    (model.predict_proba(pick(held)), model.predict_proba(pick(np.flatnonzero(is_test))))
+                )
         except Collapsed as error:
             entrant.failure = str(error)
         else:

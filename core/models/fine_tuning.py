@@ -13,8 +13,8 @@ from transformers import get_linear_schedule_with_warmup
 from pubmed_triage.core.errors import Collapsed
 from pubmed_triage.core.models.encoder import TextNetwork, Tokens, autocast, half_precision
 from pubmed_triage.core.models.interface import Bools, Epoch, Floats
-from pubmed_triage.core.workspace import Progress
 from pubmed_triage.core.models.recipes import BertSettings
+from pubmed_triage.core.workspace import Progress
 
 _WARM_UP_SHARE = 0.1
 # Early stopping waits for this many steps without a gain, and for two epochs at least.
@@ -60,10 +60,14 @@ def fine_tune(
         optimiser.zero_grad()
         total = torch.zeros((), device=device)
         for rows in network.passes(batch, tokens):
-            targets, row_weights = torch.tensor(np.array([labels[rows], weights[rows]], np.float32)).to(device)
+            targets, row_weights = torch.tensor(np.array([labels[rows], weights[rows]], np.float32)).to(
+                device
+            )
             with autocast(device):
                 logits = network(*network.pad([tokens[row] for row in rows]))
-            loss = nn.functional.binary_cross_entropy_with_logits(logits, targets, row_weights, reduction="sum")
+            loss = nn.functional.binary_cross_entropy_with_logits(
+                logits, targets, row_weights, reduction="sum"
+            )
             scaler.scale(loss / len(batch)).backward()
             total += loss.detach()
         return total

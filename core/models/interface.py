@@ -1,7 +1,8 @@
 """What every classifier offers, whether it is linear, a transformer or a graph network."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,3 +33,12 @@ class Classifier(Protocol):
     def predict_proba(self, articles: Sequence[Article]) -> Floats:
         """One number from 0 to 1 per article. Users see it only after calibration."""
         ...
+
+
+@runtime_checkable
+class HasWeights(Protocol):
+    """Stored as safetensors. A model without weights is refitted from its recorded labels and seed."""
+
+    def save(self, folder: Path) -> None: ...
+
+    def load(self, folder: Path) -> Self: ...

@@ -1,6 +1,6 @@
 """Each model's settings, as plain data. Importing this loads no machine-learning library."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from pubmed_triage.core.articles import Article
@@ -12,7 +12,12 @@ BIOMEDBERT = "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract"
 SAPBERT = "cambridgeltl/SapBERT-from-PubMedBERT-fulltext"
 BIOMED_ROBERTA = "allenai/biomed_roberta_base"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SHORT_NAMES = {"biomedbert": BIOMEDBERT, "sapbert": SAPBERT, "biomed-roberta": BIOMED_ROBERTA, "minilm": MINILM}
+SHORT_NAMES = {
+    "biomedbert": BIOMEDBERT,
+    "sapbert": SAPBERT,
+    "biomed-roberta": BIOMED_ROBERTA,
+    "minilm": MINILM,
+}
 
 _PRESETS: dict[str, dict[str, Any]] = {
     SAPBERT: {"learning_rate": 2e-5, "max_length": 512},
@@ -75,3 +80,8 @@ class ClassicalSettings:
 def article_text(article: Article, fields: tuple[TextField, ...] = THESIS_FIELDS) -> str:
     values = (getattr(article, field) for field in fields)
     return " ".join(value if isinstance(value, str) else "; ".join(value) for value in values if value)
+
+
+def as_stored(settings: BertSettings | GcnSettings | ClassicalSettings) -> dict[str, Any]:
+    family = {BertSettings: "bert", GcnSettings: "gcn", ClassicalSettings: "classical"}[type(settings)]
+    return {"family": family} | asdict(settings)

@@ -22,13 +22,17 @@ def _sentences(examples: Sequence[Example]) -> list[str]:
 def _positions(examples: Sequence[Example]) -> Any:
     """One-hot: the place from the start, the place from the end, and the tenth of the abstract."""
     sizes = [len(example.sentences) for example in examples]
-    columns = [(min(at, 5), 6 + min(size - 1 - at, 5), 12 + 10 * at // size) for size in sizes for at in range(size)]
+    columns = [
+        (min(at, 5), 6 + min(size - 1 - at, 5), 12 + 10 * at // size) for size in sizes for at in range(size)
+    ]
     return sparse.csr_matrix(np.eye(22)[columns].sum(axis=1))
 
 
 class LinearSectioner:
     def fit(self, examples: Sequence[Example]) -> Self:
-        self.vectoriser = TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), min_df=3, sublinear_tf=True)
+        self.vectoriser = TfidfVectorizer(
+            tokenizer=words, token_pattern=None, ngram_range=(1, 2), min_df=3, sublinear_tf=True
+        )
         features = sparse.hstack([self.vectoriser.fit_transform(_sentences(examples)), _positions(examples)])
         self.learner = LogisticRegression(C=4, max_iter=300).fit(features.tocsr(), gold_labels(examples))
         counts = np.ones((len(SECTIONS), len(SECTIONS)))

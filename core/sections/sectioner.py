@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -42,10 +43,16 @@ def divide(articles: Sequence[Article], home: Path) -> list[list[Sentence]]:
     from pubmed_triage.core.sections.sentences import split_sentences
 
     abstracts = [
-        [(text, part.section) for part in split_at_headings(one.abstract, one.headings) for text in split_sentences(part.text)]
+        [
+            (text, part.section)
+            for part in split_at_headings(one.abstract, one.headings)
+            for text in split_sentences(part.text)
+        ]
         for one in articles
     ]
-    open_rows = [row for row, sentences in enumerate(abstracts) if any(not section for _, section in sentences)]
+    open_rows = [
+        row for row, sentences in enumerate(abstracts) if any(not section for _, section in sentences)
+    ]
     paths: dict[int, list[int]] = {}
     if open_rows:
         network = _network(*_weights(home))
@@ -56,19 +63,27 @@ def divide(articles: Sequence[Article], home: Path) -> list[list[Sentence]]:
                     scores[at, SECTIONS.index(stated)] += 100
             paths[row] = network.decode(scores)
     return [
-        [Sentence(text, stated or SECTIONS[paths[row][at]], not stated) for at, (text, stated) in enumerate(sentences)]
+        [
+            Sentence(text, stated or SECTIONS[paths[row][at]], not stated)
+            for at, (text, stated) in enumerate(sentences)
+        ]
         for row, sentences in enumerate(abstracts)
     ]
 
 
 def _digests(home: Path, articles: Sequence[Article]) -> list[str]:
     model = _weights(home)
-    return [hashlib.sha256(repr((model, one.abstract, one.headings)).encode()).hexdigest()[:32] for one in articles]
+    return [
+        hashlib.sha256(repr((model, one.abstract, one.headings)).encode()).hexdigest()[:32]
+        for one in articles
+    ]
 
 
 def cached(db: Db, articles: Sequence[Article]) -> dict[str, list[Sentence]]:
     digests = _digests(db.home, articles)
-    stored: Mapping[str, str] = dict(db.rows(f"SELECT * FROM sectioned_abstracts WHERE {among('digest', digests)}", digests))
+    stored: Mapping[str, str] = dict(
+        db.rows(f"SELECT * FROM sectioned_abstracts WHERE {among('digest', digests)}", digests)
+    )
     return {
         article.id: [Sentence(*sentence) for sentence in json.loads(stored[digest])]
         for article, digest in zip(articles, digests, strict=True)
@@ -87,5 +102,42 @@ def sectioned(workspace: Workspace, articles: Sequence[Article]) -> dict[str, li
         found |= {article.id: sentences for article, sentences in zip(batch, divided, strict=True)}
         rows = zip(_digests(workspace.home, batch), map(json.dumps, divided), strict=True)
         with transaction(workspace.home) as db:
-            db.insert("sectioned_abstracts", [{"digest": key, "sentences": text} for key, text in rows], "ON CONFLICT DO NOTHING")
+            db.insert(
+                "sectioned_abstracts",
+                [{"digest": key, "sentences": text} for key, text in rows],
+                "ON CONFLICT DO NOTHING",
+            )
     return found
+
+
+def only_sections(
+    workspace: Workspace, articles: Sequence[Article], wanted: Collection[Section]
+) -> list[Article]:
+    """The articles, with each abstract cut down to the wanted sections."""
+    sentences = sectioned(workspace, articles)
+
+    def cut(article: Article) -> str:
+        texts = {
+            section: [one.text for one in sentences[article.id] if one.section == section]
+            for section in SECTIONS
+        }
+        return "\n".join(
+            f"{section}: {' '.join(texts[section])}"
+            for section in SECTIONS
+            if section in wanted and texts[section]
+        )
+
+    return [replace(article, abstract=cut(article)) for article in articles]
+
+
+def briefly(workspace: Workspace, articles: Sequence[Article]) -> list[Article]:
+    """Each abstract's objective and conclusion. Where it has none, the nearest sentence stands in."""
+    sentences = sectioned(workspace, articles)
+
+    def brief(all_: list[Sentence]) -> str:
+        background = [one for one in all_ if one.section == "BACKGROUND"]
+        aim = [one for one in all_ if one.section == "OBJECTIVE"] or background[-1:] or all_[:1]
+        end = [one for one in all_ if one.section == "CONCLUSIONS"] or all_[-1:]
+        return " ".join(one.text for one in dict.fromkeys(aim + end))
+
+    return [replace(article, abstract=brief(sentences[article.id])) for article in articles]

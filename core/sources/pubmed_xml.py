@@ -157,7 +157,9 @@ def _journal_article(record: Element) -> Article:
         title = _text(article.find("VernacularTitle")) or title
     abstract, headings = _abstract(article.find("Abstract"))
     if not abstract:
-        others = sorted(citation.findall("OtherAbstract"), key=lambda one: one.get("Language", "eng") != "eng")
+        others = sorted(
+            citation.findall("OtherAbstract"), key=lambda one: one.get("Language", "eng") != "eng"
+        )
         abstract, headings = _abstract(others[0] if others else None)
     types = article.findall("PublicationTypeList/PublicationType")
     corrections = citation.iterfind("CommentsCorrectionsList/CommentsCorrections")

@@ -47,7 +47,9 @@ def with_retries(service: str, settings: Settings, attempts: int, request: Calla
         asked = getattr(state.outcome and state.outcome.exception(), "pause", 0)
         return float(max(asked, FIRST_PAUSE_SECONDS * 2 ** (state.attempt_number - 1)))
 
-    retrying = Retrying(retry=retry_if_exception_type(Passing), stop=stop_after_attempt(attempts), wait=pause, reraise=True)
+    retrying = Retrying(
+        retry=retry_if_exception_type(Passing), stop=stop_after_attempt(attempts), wait=pause, reraise=True
+    )
     return retrying(request)
 
 

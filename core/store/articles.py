@@ -26,7 +26,9 @@ class Status:
 def current_ids(db: Db, ids: Iterable[str]) -> dict[str, str]:
     """Each id with the one it goes by now, which differs for a record that was merged into another."""
     ids = list(ids)
-    return dict(zip(ids, ids, strict=True)) | dict(db.rows(f"SELECT alias, id FROM aliases WHERE {among('alias', ids)}", ids))
+    return dict(zip(ids, ids, strict=True)) | dict(
+        db.rows(f"SELECT alias, id FROM aliases WHERE {among('alias', ids)}", ids)
+    )
 
 
 def all_ids(db: Db) -> list[str]:
@@ -36,6 +38,16 @@ def all_ids(db: Db) -> list[str]:
 def statuses(db: Db, ids: Sequence[str]) -> dict[str, Status]:
     sql = f"SELECT id, revision, title != '' OR abstract != '', checked_at FROM articles WHERE {among('id', ids)}"
     return {row[0]: Status(*row) for row in db.rows(sql, list(ids))}
+
+
+def titles(db: Db, ids: Sequence[str]) -> dict[str, tuple[str, int | None]]:
+    """Each with its year."""
+    return {
+        at: (title, year)
+        for at, title, year in db.rows(
+            f"SELECT id, title, year FROM articles WHERE {among('id', ids)}", list(ids)
+        )
+    }
 
 
 def ids_by_doi(db: Db, dois: Sequence[str]) -> dict[str, str]:
@@ -86,7 +98,9 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
     if changed or merged:
         revision = db.advance("revision")
         rows = [_row(article, revision) for article in changed]
-        updates = ", ".join(f"{name} = excluded.{name}" for name in _row(articles[0], revision) if name != "id")
+        updates = ", ".join(
+            f"{name} = excluded.{name}" for name in _row(articles[0], revision) if name != "id"
+        )
         db.insert("articles", rows, f"ON CONFLICT (id) DO UPDATE SET {updates}")
     for alias in merged:
         target = catalogue.current_id(alias)
@@ -95,7 +109,10 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
         db.rows("INSERT INTO aliases VALUES (?, ?)", alias, target)
     references = {at: list(one.references) for at, one in zip(ids, articles, strict=True) if one.references}
     if not from_pubmed:
-        references = {at: references[at] for at in references.keys() - citations.lists(db, list(references), "references").keys()}
+        references = {
+            at: references[at]
+            for at in references.keys() - citations.lists(db, list(references), "references").keys()
+        }
     citations.save(db, "references", "pubmed", references)
     if from_pubmed:
         mark_checked(db, ids)
@@ -103,7 +120,9 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
 
 
 def _row(article: Article, revision: int) -> dict[str, object]:
-    plain = {name: getattr(article, name) for name in ("id", "pmid", "doi", "title", "journal", "year", "abstract")}
+    plain = {
+        name: getattr(article, name) for name in ("id", "pmid", "doi", "title", "journal", "year", "abstract")
+    }
     return plain | {
         "title_key": title_key(article),
         "details": json.dumps({name: getattr(article, name) for name in _DETAILS}, ensure_ascii=False),

@@ -29,7 +29,14 @@ def save(db: Db, direction: Direction, source: str, found: Mapping[str, Sequence
         *([at for at, _ in links], direction, [other for _, other in links], source),
     )
     totals = [len(kept[at]) if at in kept else None for at in ids]
-    db.rows("INSERT INTO citation_lists SELECT unnest(?), ?, ?, unnest(?::INTEGER[]), ?", ids, direction, source, totals, now())
+    db.rows(
+        "INSERT INTO citation_lists SELECT unnest(?), ?, ?, unnest(?::INTEGER[]), ?",
+        ids,
+        direction,
+        source,
+        totals,
+        now(),
+    )
     grown = [at for at in kept if not set(kept[at]) <= set(before.get(at, ()))]
     if direction == "references" and grown:
         db.rows(f"UPDATE articles SET revision = ? WHERE {among('id', grown)}", db.advance("revision"), grown)
@@ -43,7 +50,9 @@ def lists(db: Db, ids: Sequence[str], direction: Direction) -> dict[str, tuple[s
     return empty | {at: tuple(sorted(others.split())) for at, others in db.rows(sql, direction, list(ids))}
 
 
-def totals(db: Db, ids: Sequence[str], direction: Direction, since: datetime = datetime.min) -> dict[str, dict[str, int | None]]:
+def totals(
+    db: Db, ids: Sequence[str], direction: Direction, since: datetime = datetime.min
+) -> dict[str, dict[str, int | None]]:
     """For each source asked since then, the length of each article's list."""
     found: dict[str, dict[str, int | None]] = defaultdict(dict)
     sql = f"SELECT source, id, total FROM citation_lists WHERE direction = ? AND checked_at >= ? AND {among('id', ids)}"
@@ -52,11 +61,19 @@ def totals(db: Db, ids: Sequence[str], direction: Direction, since: datetime = d
     return found
 
 
+def _edges(db: Db, ids: Sequence[str], joiner: str) -> list[tuple[str, str]]:
+    ends = "if(direction = 'references', id, other), if(direction = 'references', other, id)"
+    sql = f"SELECT DISTINCT {ends} FROM citations WHERE {among('id', ids)} {joiner} {among('other', ids)} ORDER BY ALL"
+    return [(citing, cited) for citing, cited in db.rows(sql, list(ids), list(ids))]
+
+
 def edges_touching(db: Db, ids: Sequence[str]) -> list[tuple[str, str]]:
     """Every stored (citing, cited) pair with an end among the ids, from whichever list it came."""
-    ends = "if(direction = 'references', id, other), if(direction = 'references', other, id)"
-    sql = f"SELECT DISTINCT {ends} FROM citations WHERE {among('id', ids)} OR {among('other', ids)} ORDER BY ALL"
-    return [(citing, cited) for citing, cited in db.rows(sql, list(ids), list(ids))]
+    return _edges(db, ids, "OR")
+
+
+def edges_among(db: Db, ids: Sequence[str]) -> list[tuple[str, str]]:
+    return _edges(db, ids, "AND")
 
 
 def openalex_pmids(db: Db, works: Sequence[str]) -> dict[str, str | None]:
@@ -64,4 +81,8 @@ def openalex_pmids(db: Db, works: Sequence[str]) -> dict[str, str | None]:
 
 
 def save_openalex_pmids(db: Db, pmids: Mapping[str, str | None]) -> None:
-    db.insert("openalex_works", [{"work": work, "pmid": pmid} for work, pmid in pmids.items()], "ON CONFLICT DO NOTHING")
+    db.insert(
+        "openalex_works",
+        [{"work": work, "pmid": pmid} for work, pmid in pmids.items()],
+        "ON CONFLICT DO NOTHING",
+    )

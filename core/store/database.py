@@ -52,7 +52,11 @@ class Db:
     def advance(self, name: str, by: int = 1) -> int:
         """Returns the counter's new value."""
         value = self.counter(name) + by
-        self.rows("INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+        self.rows(
+            "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            name,
+            value,
+        )
         return value
 
 
@@ -95,14 +99,18 @@ def transaction(home: Path) -> Iterator[Db]:
         with FileLock(home / "store.lock").acquire(_LOCK_WAIT_SECONDS, poll_interval=0.005):
             if not path.exists():
                 with replacing(path) as new, _connect(new) as connection:
-                    connection.execute("CREATE TABLE migrations (version INTEGER PRIMARY KEY, applied_at TIMESTAMP)")
+                    connection.execute(
+                        "CREATE TABLE migrations (version INTEGER PRIMARY KEY, applied_at TIMESTAMP)"
+                    )
             with _connect(path) as connection:
                 _migrate(connection, home)
                 connection.begin()
                 yield Db(connection, home)
                 connection.commit()
     except Timeout:
-        raise TriageError("Another pubmed-triage has held the store for five minutes. Try again, or end it.") from None
+        raise TriageError(
+            "Another pubmed-triage has held the store for five minutes. Try again, or end it."
+        ) from None
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         raise TriageError(
             f"The store could not be used, and this call changed nothing: {str(error).splitlines()[0]} "

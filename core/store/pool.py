@@ -43,6 +43,10 @@ class Pool:
         return {article_id: member.revision for article_id, member in self.members.items()}
 
     @cached_property
+    def without_text(self) -> list[str]:
+        return [article_id for article_id, member in self.members.items() if not member.has_text]
+
+    @cached_property
     def fingerprint(self) -> str:
         return hashlib.sha256(repr(self.revisions).encode()).hexdigest()
 
@@ -99,9 +103,20 @@ def add(
         db.rows("UPDATE sources SET withdrawn = false, updated_at = ? WHERE id = ?", now(), source)
     else:
         taken = set(db.column("SELECT name FROM sources WHERE project = ?", project.id))
-        name = next(one for one in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 3))) if one not in taken)
+        name = next(
+            one for one in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 3))) if one not in taken
+        )
         source, repeats = db.advance("source"), len(ids) - len(distinct)
-        db.rows("INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, false, ?)", source, project.id, name, kind, identity, repeats, now())
+        db.rows(
+            "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, false, ?)",
+            source,
+            project.id,
+            name,
+            kind,
+            identity,
+            repeats,
+            now(),
+        )
     held = set(db.column(f"SELECT id FROM ({_MEMBERS}) WHERE source = $2", project.id, source))
     if joining := [article_id for article_id in distinct if article_id not in held]:
         db.rows("INSERT INTO members SELECT ?, unnest(?), ?", source, joining, db.counter("offer"))
@@ -133,7 +148,9 @@ def record_offer(db: Db, project: Project, ids: Sequence[str]) -> None:
     if ids:
         last = db.advance("offer", len(ids))
         positions = list(range(last - len(ids) + 1, last + 1))
-        db.rows("INSERT INTO offers SELECT ?, unnest(?), ?, unnest(?)", project.id, positions, last, list(ids))
+        db.rows(
+            "INSERT INTO offers SELECT ?, unnest(?), ?, unnest(?)", project.id, positions, last, list(ids)
+        )
 
 
 def offers(db: Db, project: Project) -> dict[str, tuple[int, int]]:

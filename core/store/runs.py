@@ -24,7 +24,13 @@ class Run:
 
 
 def save(
-    db: Db, project: Project, kind: str, role: Role, label_position: int, details: dict[str, Any], fingerprint: str = ""
+    db: Db,
+    project: Project,
+    kind: str,
+    role: Role,
+    label_position: int,
+    details: dict[str, Any],
+    fingerprint: str = "",
 ) -> Run:
     version = db.advance(f"run of {project.id}")
     run = Run(version, kind, role, fingerprint, label_position, json.loads(json.dumps(details)), now())
@@ -48,15 +54,23 @@ def newest(db: Db, project: Project, roles: Sequence[Role], limit: int = 2**31) 
     return _select(db, project, "role IN ?", list(roles), limit=limit)
 
 
+def last_ranking(db: Db, project: Project) -> Run | None:
+    return next(iter(newest(db, project, ["ranking"], limit=1)), None)
+
+
 def outputs(db: Db, project: Project, version: int) -> dict[str, float]:
     """A trained model's logits, for articles that have not changed since."""
     sql = "SELECT id, logit FROM run_outputs JOIN articles USING (id, revision) WHERE project = ? AND version = ?"
     return dict(db.rows(sql, project.id, version))
 
 
-def save_outputs(db: Db, project: Project, version: int, logits: Mapping[str, float], revisions: Mapping[str, int]) -> None:
+def save_outputs(
+    db: Db, project: Project, version: int, logits: Mapping[str, float], revisions: Mapping[str, int]
+) -> None:
     shared = {"project": project.id, "version": version}
-    db.insert("run_outputs", [shared | {"id": at, "revision": revisions[at], "logit": logits[at]} for at in logits])
+    db.insert(
+        "run_outputs", [shared | {"id": at, "revision": revisions[at], "logit": logits[at]} for at in logits]
+    )
 
 
 def drop_outputs_except(db: Db, project: Project, versions: Sequence[int]) -> None:
@@ -86,7 +100,9 @@ def test_sides(db: Db, project: Project) -> dict[str, bool]:
 
 
 def save_test_sides(db: Db, project: Project, sides: Mapping[str, bool]) -> None:
-    db.insert("test_sides", [{"project": project.id, "id": at, "is_test": side} for at, side in sides.items()])
+    db.insert(
+        "test_sides", [{"project": project.id, "id": at, "is_test": side} for at, side in sides.items()]
+    )
 
 
 def encoder_vectors(db: Db, checkpoint: str, ids: Sequence[str]) -> dict[str, bytes]:

@@ -1,0 +1,117 @@
+"""Articles as counts of hashed terms.
+
+Hashing needs no vocabulary, so an article is counted once, whatever joins the pool later.
+"""
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from pubmed_triage.core.articles import Article
+
+LAYOUT = 1
+"""Raise this when terms or columns change, and cached counts are made anew."""
+_BITS = {"words": 20, "pairs": 21, "title": 19, "mesh": 18, "citations": 20}
+VIEWS = list(_BITS)
+BOUNDS = np.cumsum([0, *(2**bits for bits in _BITS.values())])
+WIDTH = int(BOUNDS[-1])
+# A long word also counts as its opening letters: a crude stem, which joins "randomised" and "randomly".
+_STEM_LETTERS = 6
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+
+Matrix = Any
+"""A SciPy CSR matrix with a row per article."""
+
+
+def words_of(text: str) -> list[bytes]:
+    plain = text.lower() if text.isascii() else re.sub(r"\W", " ", text.lower())
+    return [word for word in plain.encode().translate(_SPACES).split() if len(word) > 1]
+
+
+def _hashes(terms: Sequence[bytes]) -> NDArray[np.uint64]:
+    return np.fromiter(map(crc32, terms), np.uint64, len(terms))
+
+
+def _columns(view: str, hashes: NDArray[np.uint64]) -> NDArray[np.int32]:
+    slots = (hashes * _MIXER) >> np.uint64(64 - _BITS[view])
+    return slots.astype(np.int32) + np.int32(BOUNDS[VIEWS.index(view)])
+
+
+def _flat(lists: Sequence[Sequence[bytes]]) -> tuple[NDArray[np.int32], list[bytes]]:
+    rows = np.repeat(np.arange(len(lists), dtype=np.int32), [len(terms) for terms in lists])
+    return rows, list(itertools.chain.from_iterable(lists))
+
+
+def _tags(article: Article) -> dict[str, list[str]]:
+    """The terms that are not running text, by view."""
+    kinds = [f"type: {kind}" for kind in article.publication_types]
+    return {
+        "words": [f"journal: {article.journal}"] * bool(article.journal) + kinds,
+        "mesh": [f"MeSH: {heading}" for heading in article.mesh],
+        # An article's own id meets the reference lists of those that cite it.
+        "citations": [f"cites {work}" for work in (*(article.references or ()), article.id)],
+    }
+
+
+def _text_columns(view: str, pair_view: str, texts: Sequence[str]) -> list[tuple[Any, Any, Any]]:
+    """Rows, columns, and where each term starts in the run of words: for words, stems and pairs."""
+    rows, words = _flat([words_of(text) for text in texts])
+    hashes = _hashes(words)
+    long = np.flatnonzero(np.fromiter(map(len, words), np.int32, len(words)) > _STEM_LETTERS)
+    stems = _hashes([words[at][:_STEM_LETTERS] for at in long.tolist()])
+    paired = np.flatnonzero(rows[1:] == rows[:-1])
+    return [
+        (rows, _columns(view, hashes), np.arange(len(rows))),
+        (rows[long], _columns(view, stems), long),
+        (rows[paired], _columns(pair_view, (hashes[paired] << np.uint64(32)) | hashes[paired + 1]), paired),
+    ]
+
+
+def _runs(articles: Sequence[Article]) -> list[tuple[str, str, list[str]]]:
+    return [
+        ("words", "pairs", [f"{article.title} {article.abstract}" for article in articles]),
+        ("title", "title", [article.title for article in articles]),
+    ]
+
+
+def _tag_columns(view: str, tags: Sequence[Sequence[str]]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    rows, terms = _flat([[tag.lower().encode() for tag in listed] for listed in tags])
+    return rows, _columns(view, _hashes(terms))
+
+
+def count_terms(articles: Sequence[Article]) -> Matrix:
+    blocks = [sparse.csr_matrix((0, WIDTH), dtype=np.uint8)]
+    for start in range(0, len(articles), 1000):
+        batch = articles[start : start + 1000]
+        tags = [_tags(article) for article in batch]
+        parts = [part[:2] for run in _runs(batch) for part in _text_columns(*run)]
+        parts += [_tag_columns(view, [one[view] for one in tags]) for view in tags[0]]
+        rows, columns = (np.concatenate(side) for side in zip(*parts, strict=True))
+        cells, counts = np.unique((rows.astype(np.int64) << 32) | columns, return_counts=True)
+        starts = np.searchsorted(cells, np.arange(len(batch) + 1) << 32)
+        arrays = (counts.clip(max=255).astype(np.uint8), cells.astype(np.int32), starts)
+        blocks.append(sparse.csr_matrix(arrays, shape=(len(batch), WIDTH)))
+    return sparse.vstack(blocks, format="csr")
+
+
+def term_names(article: Article) -> dict[int, str]:
+    """Each of the article's columns, with the term that put it there. A stem goes by its word."""
+    names: dict[int, str] = {}
+    for view, pair_view, texts in _runs([article]):
+        words = [word.decode() for word in words_of(texts[0])]
+        for size, (_, columns, starts) in zip((1, 1, 2), _text_columns(view, pair_view, texts), strict=True):
+            for column, start in zip(columns.tolist(), starts.tolist(), strict=True):
+                names.setdefault(column, " ".join(words[start : start + size]))
+    for view, tags in _tags(article).items():
+        names |= zip(_tag_columns(view, [tags])[1].tolist(), tags, strict=True)
+    return {
+        column: "citations of this paper" if name == f"cites {article.id}" else name
+        for column, name in names.items()
+    }

@@ -1,0 +1,1 @@
+"""The report: one HTML page, and a picture for the chat."""

@@ -1,0 +1,1 @@
+"""Scoring all of PubMed from NLM's baseline and update files."""
