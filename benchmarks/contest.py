@@ -51,8 +51,7 @@ def main() -> None:
         Entrant(learner, name, asdict(settings), partial(ClassicalClassifier, settings))
         for learner in (["logistic"] if is_official else ["logistic", "forest"])
         for name, settings in classical_grid(learner, seed=0)
-        if not is_official
-        or (settings.weighting, settings.longest_ngram, settings.cleaning) == ("tfidf", 2, "clean")
+        if not is_official or (settings.weighting, settings.longest_ngram, settings.cleaning) == ("tfidf", 2, "clean")
     ]
     bert = bert_settings(arguments.checkpoint, epochs=arguments.epochs, max_length=arguments.max_length)
     build = partial(BertClassifier, bert)
@@ -60,9 +59,7 @@ def main() -> None:
     results = run_contest(entrants, articles, labels, is_test, progress=partial(print, file=sys.stderr))
 
     print(f"{data.name}: {len(labels)} articles, {labels.sum()} relevant, {is_test.sum()} in the test split")
-    print(
-        "| Model (winner first) | Val precision | Val recall | Val F1 | Test F1 | Test AP | Read per find |"
-    )
+    print("| Model (winner first) | Val precision | Val recall | Val F1 | Test F1 | Test AP | Read per find |")
     print("|---|---|---|---|---|---|---|")
     for entrant in results:
         if entrant.test:

@@ -1,6 +1,5 @@
 """Screening replayed on a labelled review, through the product's ranking code."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -32,14 +31,14 @@ def half_stripped(data: Dataset) -> tuple[Dataset, Bools]:
     return replace(data, articles=articles), stripped
 
 
-def our_batches(corpus: Corpus, labels: Bools, start: list[int]) -> Iterator[Indices]:
-    """The order read so far, after each batch, until every relevant article is found."""
+def our_order(corpus: Corpus, labels: Bools, start: list[int]) -> Indices:
+    """The order of reading, until every relevant article is found."""
     order = np.array(start)
     while labels[order].sum() < labels.sum():
         scores = corpus.fit(corpus.vectors[order], labels[order])(corpus.vectors)
         scores[order] = -np.inf
         order = np.append(order, np.argsort(-scores, kind="stable")[: min(BATCH, len(labels) - len(order))])
-        yield order
+    return order
 
 
 def finds(labels: Bools, order: Indices | list[int]) -> Bools:
@@ -62,8 +61,6 @@ def ranking_measures(found: Bools) -> dict[str, float]:
 def stopping_measures(found: Bools) -> dict[str, float]:
     """The work saved, and the recall reached, when check_stopping is asked after each batch."""
     for read in range(2 + BATCH, len(found) + BATCH, BATCH):
-        if may_stop(
-            Screened(found[2:read].tolist(), max(0, len(found) - read), found_elsewhere=1), 0.95, 0.95
-        ):
+        if may_stop(Screened(found[2:read].tolist(), max(0, len(found) - read), found_elsewhere=1), 0.95, 0.95):
             break
     return {"saved": max(0.0, 1 - read / len(found)), "kept": float(found[:read].sum() >= 0.95 * found.sum())}

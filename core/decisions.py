@@ -31,23 +31,12 @@ class Decision:
     """The events that stand for one article, oldest first."""
 
     events: tuple[Event, ...] = ()
+    label: State | None = None
+    proposed: Label | None = None
 
     @property
     def votes(self) -> list[Event]:
         return [event for event in self.events if event.action != "propose"]
-
-    @property
-    def label(self) -> State | None:
-        """A reviewer who says maybe abstains."""
-        labels = {event.label for event in self.events if event.action != "propose"}
-        if {"relevant", "irrelevant"} <= labels:
-            return "conflict"
-        return next(iter(labels - {"maybe"} or labels), None)
-
-    @property
-    def proposed(self) -> Label | None:
-        is_open = self.label in (None, "maybe")
-        return next((one.label for one in reversed(self.events) if one.action == "propose" and is_open), None)
 
     @property
     def deciding(self) -> Event | None:
@@ -69,11 +58,22 @@ def _standing(events: Sequence[Event]) -> Iterable[Event]:
     return (event for event in events if event.event not in replaced)
 
 
+def _decision(events: Sequence[Event]) -> Decision:
+    labels = {event.label for event in events if event.action != "propose"}
+    if "relevant" in labels and "irrelevant" in labels:
+        return Decision(tuple(events), "conflict")
+    # A reviewer who says maybe abstains.
+    if decided := labels - {"maybe"}:
+        return Decision(tuple(events), decided.pop())
+    proposed = next((event.label for event in reversed(events) if event.action == "propose"), None)
+    return Decision(tuple(events), "maybe" if labels else None, proposed)
+
+
 def decisions_from(history: Sequence[Event]) -> dict[str, Decision]:
     by_article = defaultdict(list)
     for event in _standing(_live(history)):
         by_article[event.id].append(event)
-    return {article_id: Decision(tuple(events)) for article_id, events in by_article.items()}
+    return {article_id: _decision(events) for article_id, events in by_article.items()}
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,7 @@ def agreements(history: Sequence[Event]) -> list[Agreement]:
     names: dict[str, str] = {}
     for event in _standing([event for event in _live(history) if event.action in ("decide", "import")]):
         if event.label != "maybe":
-            votes[names.setdefault(event.reviewer.casefold(), event.reviewer)][event.id] = (
-                event.label == "relevant"
-            )
+            votes[names.setdefault(event.reviewer.casefold(), event.reviewer)][event.id] = event.label == "relevant"
     found = []
     for first, second in itertools.combinations(sorted(votes), 2):
         pairs = [(votes[first][at], votes[second][at]) for at in votes[first].keys() & votes[second].keys()]

@@ -10,10 +10,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fi
 
 # On Windows a file cannot be replaced, or opened, in the instant that another process is using it.
 when_free = retry(
-    retry=retry_if_exception_type(PermissionError),
-    stop=stop_after_attempt(10),
-    wait=wait_fixed(0.05),
-    reraise=True,
+    retry=retry_if_exception_type(PermissionError), stop=stop_after_attempt(10), wait=wait_fixed(0.05), reraise=True
 )
 
 

@@ -29,9 +29,7 @@ def _agree(first: object, second: object) -> bool:
 
 def _same_by_title(first: Article, second: Article) -> bool:
     """Given equal titles. Two DOIs, like two PMIDs, mean two papers."""
-    if not (
-        _agree(first.pmid, second.pmid) and _agree(first.doi, second.doi) and _agree(first.year, second.year)
-    ):
+    if not (_agree(first.pmid, second.pmid) and _agree(first.doi, second.doi) and _agree(first.year, second.year)):
         return False
     if len(title_key(first)) >= _DISTINCTIVE_LETTERS:
         return True

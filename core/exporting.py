@@ -20,9 +20,7 @@ _GRAPH = ".graphml"
 
 def require_known_format(path: Path) -> None:
     if path.suffix.lower() not in (*WRITERS, _GRAPH):
-        raise TriageError(
-            f"{path.name!r} names no format. End it in one of {', '.join(WRITERS)} or {_GRAPH}."
-        )
+        raise TriageError(f"{path.name!r} names no format. End it in one of {', '.join(WRITERS)} or {_GRAPH}.")
 
 
 def _write_graph(
@@ -30,16 +28,12 @@ def _write_graph(
 ) -> int:
     graph = citation_graph(workspace, review, ids)
     for article_id, attributes in describe(workspace, review, graph, scores).items():
-        graph.add_node(
-            article_id, **attributes | {"title": ILLEGAL_CHARACTERS_RE.sub(" ", attributes["title"])}
-        )
+        graph.add_node(article_id, **attributes | {"title": ILLEGAL_CHARACTERS_RE.sub(" ", attributes["title"])})
     nx.write_graphml_xml(graph, path)
     return len(graph)
 
 
-def export(
-    workspace: Workspace, review: Review, ids: Sequence[str], scores: Mapping[str, float], path: Path
-) -> int:
+def export(workspace: Workspace, review: Review, ids: Sequence[str], scores: Mapping[str, float], path: Path) -> int:
     def rows() -> Iterator[ExportRow]:
         for number, batch in enumerate(batches(ids, 5000)):
             workspace.progress(number * 5000, len(ids), "Writing")
@@ -50,9 +44,7 @@ def export(
                 if decision.label == "conflict":
                     details = ("", "; ".join(f"{vote.reviewer}: {vote.label}" for vote in decision.votes), "")
                 set_aside = review.set_aside.get(article.id, "")
-                yield ExportRow(
-                    article, decision.label, decision.proposed, scores.get(article.id), *details, set_aside
-                )
+                yield ExportRow(article, decision.label, decision.proposed, scores.get(article.id), *details, set_aside)
 
     with replacing(path) as scratch:
         if path.suffix.lower() == _GRAPH:

@@ -37,6 +37,7 @@ def split_ids(text: str) -> list[str]:
     text = re.sub(r"\b(?:pmids?|pubmed ?ids?|dois?)\b(?!\.org)[\s:#=]*", " ", text, flags=re.IGNORECASE)
     pieces = []
     for word in text.split():
+        word = re.sub(r"(?<=[0-9/])[?#].*", "", word) if "ncbi.nlm.nih.gov/" in word else word
         separator = r"[,;|](?=\W*(?:10\.\d|https?:|\d+(?:[,;|]|$)))" if _DOI.search(word) else "[,;|]"
         pieces += [piece.strip("\"',;").lstrip("[") for piece in re.split(separator, word)]
     return [piece for piece in pieces if piece.strip("[]\"'")]

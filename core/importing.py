@@ -76,12 +76,7 @@ def _events(article_id: str, marks: Sequence[Mark], held: Decision, default_revi
             is_new = not any(is_by(vote, reviewer) or not mark.reviewer for vote in held.votes)
         if is_new:
             event = labels.new_event(
-                article_id,
-                "propose" if mark.is_proposal else "import",
-                mark.label,
-                reviewer,
-                mark.reason,
-                mark.note,
+                article_id, "propose" if mark.is_proposal else "import", mark.label, reviewer, mark.reason, mark.note
             )
             events.setdefault((reviewer.casefold(), mark.label), event)
     return list(events.values())

@@ -82,7 +82,9 @@ def load(home: Path, job_id: str) -> Job:
             job.state = "cancelled"
         elif job.state == "running":
             job.state = "failed"
-            job.error = "Its process ended before it finished. Labels and the model are as they were; call the tool again."
+            job.error = (
+                "Its process ended before it finished. Labels and the model are as they were; call the tool again."
+            )
     return job
 
 

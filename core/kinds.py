@@ -14,9 +14,7 @@ _TYPES: dict[Kind, set[str]] = {
     "preprint": {"preprint"},
 }
 # An unknown language must not set a paper aside.
-_NOT_FOREIGN = re.compile(
-    r"^$|^(und|mul|unknown|undetermined|n/?a|nan|none)$|\b(en|eng|english|englisch|anglais)\b"
-)
+_NOT_FOREIGN = re.compile(r"^$|^(und|mul|unknown|undetermined|n/?a|nan|none)$|\b(en|eng|english|englisch|anglais)\b")
 
 
 def kinds_of(article: Article) -> list[Kind]:

@@ -70,24 +70,18 @@ def _event(article_id: str, decision: Decision, verdict: Verdict, reviewer: str,
         is_retry = last.action == "decide" and is_by(last, reviewer) and last.label == verdict.label
         if is_retry and not verdict.settle:
             return (
-                None
-                if is_repeat
-                else labels.new_event(article_id, action, verdict.label, reviewer, reason, note, own)
+                None if is_repeat else labels.new_event(article_id, action, verdict.label, reviewer, reason, note, own)
             )
         action, replaced = "settle", list(decision.events)
     elif is_repeat and (not proposals or verdict.label == "maybe"):
         return None
-    elif verdict.settle or (
-        verdict.reviewer is None and all(one.action == "import" for one in decision.votes)
-    ):
+    elif verdict.settle or (verdict.reviewer is None and all(one.action == "import" for one in decision.votes)):
         # Someone who works alone is correcting their own file, whatever name it had for them.
         replaced = list(decision.events)
     return labels.new_event(article_id, action, verdict.label, reviewer, reason, note, replaced)
 
 
-def add_labels(
-    workspace: Workspace, project_name: str | None, pieces: list[str], verdict: Verdict
-) -> Outcome:
+def add_labels(workspace: Workspace, project_name: str | None, pieces: list[str], verdict: Verdict) -> Outcome:
     keys, _ = parse_ids(pieces, strict=True)
     with transaction(workspace.home) as db:
         project = projects.choose(db, project_name)
@@ -117,9 +111,7 @@ def add_labels(
         before = read_review(db, project)
         if new := [article_id for article_id in ids if article_id not in before.pool.members]:
             pool.add(db, project, "conversation", CONVERSATION, new)
-        events = {
-            at: event for at in ids if (event := _event(at, before.decision(at), verdict, reviewer, reason))
-        }
+        events = {at: event for at in ids if (event := _event(at, before.decision(at), verdict, reviewer, reason))}
         labels.append(db, project, list(events.values()))
         after = read_review(db, project)
     back_up_labels(workspace.home)
@@ -136,34 +128,21 @@ def undo_labels(
         project = projects.choose(db, project_name)
         before = read_review(db, project)
         if keys is None:
-            own = [
-                one for one in before.history if is_by(one, reviewer) and one.action not in ("undo", "import")
-            ]
+            own = [one for one in before.history if is_by(one, reviewer) and one.action not in ("undo", "import")]
             if not own:
                 raise TriageError(f"{reviewer!r} has given no labels to undo. Name the articles in `pmids`.")
             targets = {event.id: event for event in own if event.call == own[-1].call}
-            ids, why = (
-                list(targets),
-                "That label has already been undone or replaced. Name articles in `pmids`.",
-            )
+            ids, why = (list(targets), "That label has already been undone or replaced. Name articles in `pmids`.")
         else:
-            named = articles.current_ids(db, keys) | articles.ids_by_doi(
-                db, [key for key in keys if "/" in key]
-            )
+            named = articles.current_ids(db, keys) | articles.ids_by_doi(db, [key for key in keys if "/" in key])
             ids, why = list(dict.fromkeys(named.values())), f"{reviewer!r} has no label on it to undo."
-            targets = {
-                at: event for at in ids for event in before.decision(at).events if is_by(event, reviewer)
-            }
+            targets = {at: event for at in ids for event in before.decision(at).events if is_by(event, reviewer)}
         undone = {at: event for at, event in targets.items() if event in before.decision(at).events}
         labels.append(
-            db,
-            project,
-            [labels.new_event(at, "undo", None, reviewer, replaces=[one]) for at, one in undone.items()],
+            db, project, [labels.new_event(at, "undo", None, reviewer, replaces=[one]) for at, one in undone.items()]
         )
         if undone:
-            db.advance(
-                "revision"
-            )  # An article of a withdrawn source is in the pool only while it has a label.
+            db.advance("revision")  # An article of a withdrawn source is in the pool only while it has a label.
         after = read_review(db, project)
     back_up_labels(workspace.home)
     return Outcome(before, after, list(undone), missing={at: why for at in ids if at not in undone})

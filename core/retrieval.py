@@ -30,9 +30,7 @@ class Found:
 
 def parse_ids(pieces: Sequence[str], strict: bool = False) -> tuple[list[str], dict[str, str]]:
     """The well-formed ids, and the rest. `strict` is for calls that write, which then do nothing at all."""
-    parsed = {
-        piece: read_pmid(piece) or read_doi(piece) or (LOCAL_ID.fullmatch(piece) and piece) for piece in pieces
-    }
+    parsed = {piece: read_pmid(piece) or read_doi(piece) or (LOCAL_ID.fullmatch(piece) and piece) for piece in pieces}
     bad = {piece[:100]: NOT_AN_ID for piece, key in parsed.items() if not key}
     if bad and (strict or not any(parsed.values())):
         raise TriageError(f"{', '.join(map(repr, list(bad)[:10]))}: {NOT_AN_ID} Nothing was changed.")
@@ -84,13 +82,12 @@ def update(workspace: Workspace, pmids: Sequence[str], refresh: bool = True) -> 
     lacking = [pmid for pmid in pmids if pmid not in statuses or not statuses[pmid].has_text]
     unanswered = fetch_pmids(workspace, lacking)
     oldest = now() - MAX_AGE
-    old = [
-        at for at, one in statuses.items() if one.has_text and (not one.checked_at or one.checked_at < oldest)
-    ]
-    if refresh and old and not workspace.settings.offline:
-        # One try: what is stored can answer, and must not wait long for a service that is down.
-        if failed := unanswered or fetch_pmids(workspace, sorted(old), attempts=1):
-            workspace.note(f"Stored records are used as they are. {next(iter(failed.values()))}")
+    old = [at for at, one in statuses.items() if one.has_text and (not one.checked_at or one.checked_at < oldest)]
+    if not (refresh and old) or workspace.settings.offline:
+        return unanswered
+    # One try: what is stored can answer, and must not wait long for a service that is down.
+    if failed := unanswered or fetch_pmids(workspace, sorted(old), attempts=1):
+        workspace.note(f"Stored records are used as they are. {next(iter(failed.values()))}")
     return unanswered
 
 

@@ -105,9 +105,7 @@ def open_review(workspace: Workspace, project: str | None) -> Review:
         return read_review(db, projects.choose(db, project))
 
 
-def add_source(
-    workspace: Workspace, project: str | None, kind: pool.SourceKind, name: str, ids: Sequence[str]
-) -> str:
+def add_source(workspace: Workspace, project: str | None, kind: pool.SourceKind, name: str, ids: Sequence[str]) -> str:
     """Adds stored articles to the pool, and returns the source's name. The same list is never added twice."""
     identity = hashlib.sha256(repr(sorted(ids)).encode()).hexdigest()
     with transaction(workspace.home) as db:

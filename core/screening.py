@@ -49,9 +49,7 @@ def reading_order(review: Review, raw: Floats | None, screened: Screened) -> lis
     ids = review.pool.ids
     rows = np.random.default_rng(0).permutation(len(ids)) if raw is None else np.argsort(-raw, kind="stable")
     ordered = [ids[row] for row in rows.tolist()]
-    turns = dict.fromkeys([*review.proposed, *review.pool.without_text], 2) | dict.fromkeys(
-        review.labelled("maybe"), 3
-    )
+    turns = dict.fromkeys([*review.proposed, *review.pool.without_text], 2) | dict.fromkeys(review.labelled("maybe"), 3)
     turns |= dict.fromkeys(obstacles(screened), 0)
     closed = {at for at, label in review.labels.items() if label != "maybe"} | review.set_aside.keys()
     queues: list[list[str]] = [[], [], [], []]

@@ -74,11 +74,7 @@ def search(workspace: Workspace, project_name: str | None, queries: Sequence[str
 
 def saved_queries(workspace: Workspace, review: Review) -> list[str]:
     with transaction(workspace.home) as db:
-        return [
-            one.identity
-            for one in pool.sources(db, review.project)
-            if one.kind == "search" and not one.withdrawn
-        ]
+        return [one.identity for one in pool.sources(db, review.project) if one.kind == "search" and not one.withdrawn]
 
 
 def check_for_retractions(workspace: Workspace, review: Review) -> None:

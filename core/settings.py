@@ -39,9 +39,7 @@ class Settings:
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
-        given = {
-            name: value for name, key in ENVIRONMENT.items() if (value := environment.get(key, "").strip())
-        }
+        given = {name: value for name, key in ENVIRONMENT.items() if (value := environment.get(key, "").strip())}
         home = given.pop("home", None) or platformdirs.user_data_dir("pubmed-triage", appauthor=False)
         exchange = given.pop("exchange", None)
         return cls(

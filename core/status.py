@@ -45,9 +45,7 @@ def prisma(db: Db, review: Review) -> Prisma:
         set_aside_by_rule=dict(Counter(review.set_aside.values())),
         screened=len(review.labels),
         excluded=counts["irrelevant"],
-        excluded_by_reason=_commonest(
-            Counter((event and event.reason) or "no reason given" for event in excluded)
-        ),
+        excluded_by_reason=_commonest(Counter((event and event.reason) or "no reason given" for event in excluded)),
         included=counts["relevant"],
         undecided=counts["maybe"] + counts["conflict"],
         not_screened=counts["unlabelled"],
@@ -73,9 +71,7 @@ def track_records(review: Review, flags: Mapping[int, Sequence[str]]) -> list[Tr
     records = []
     for version, ids in flags.items():
         labels = Counter(review.labels.get(article_id) for article_id in ids)
-        records.append(
-            TrackRecord(version, len(ids), labels["relevant"] + labels["irrelevant"], labels["relevant"])
-        )
+        records.append(TrackRecord(version, len(ids), labels["relevant"] + labels["irrelevant"], labels["relevant"]))
     return records
 
 
@@ -106,17 +102,19 @@ def run_summary(run: Run) -> dict[str, Any]:
 def next_step(review: Review, screened: Screened) -> str:
     counts = review.counts()
     if not review.pool.members:
-        return (
-            "Write the criteria with set_project, then bring in articles with search_pubmed or import_file."
-        )
+        return "Write the criteria with set_project, then bring in articles with search_pubmed or import_file."
     if counts["conflict"]:
         return f"Settle the {counts['conflict']} conflicts: find_articles(label='conflict'), then add_label."
     if counts["proposed"]:
-        return f"Ask the user about the {counts['proposed']} proposals: find_articles(label='proposed'), then add_label."
+        return (
+            f"Ask the user about the {counts['proposed']} proposals: find_articles(label='proposed'), then add_label."
+        )
     if may_stop(screened, 0.95, 0.95):
-        return "Screening may stop (see check_stopping). Look for missed papers with citation_neighbors, then export_articles."
+        return "Screening may stop (check_stopping). Look further with citation_neighbors, then export_articles."
     if counts["unlabelled"] or counts["maybe"]:
         return "Screen with next_batch and add_label, and ask check_stopping now and then."
     if not counts["relevant"] or not counts["irrelevant"]:
         return "Label at least one relevant and one irrelevant article, so that a model can learn."
-    return "The pool is all labelled. Rank more with score_pmids, search_pubmed or citation_neighbors, or export_articles."
+    return (
+        "The pool is all labelled. Rank more with score_pmids, search_pubmed or citation_neighbors, or export_articles."
+    )

@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from pubmed_triage.core.review import Review
 from pubmed_triage.core.store import pool
@@ -31,12 +31,6 @@ class Screened:
         return self.found_elsewhere + sum(self.sequence)
 
 
-def _log_choose(n: NDArray[np.integer], k: NDArray[np.integer]) -> NDArray[np.floating]:
-    return np.where(
-        (k >= 0) & (k <= n), gammaln(n + 1) - gammaln(np.abs(k) + 1) - gammaln(np.abs(n - k) + 1), -np.inf
-    )
-
-
 def p_value(screened: Screened, recall: float) -> float:
     """How likely a tail of the sequence would be this poor in relevant articles, were recall below the target."""
     tail = np.asarray(screened.sequence, dtype=int)[::-1]
@@ -50,16 +44,19 @@ def p_value(screened: Screened, recall: float) -> float:
     finds = np.cumsum(tail)[drawn - 1]
     # A tail says nothing of articles that joined after it began, so these too count as missed.
     unsampled = len(joined) - np.searchsorted(joined, len(tail) - drawn, side="right")
+    log_factorials = gammaln(np.arange(screened.unread + len(tail) + 1) + 1)
+
+    def log_choose(n: int, k: Any) -> Any:
+        return log_factorials[n] - log_factorials[k] - log_factorials[n - k]
+
+    # scipy.stats.hypergeom gives the same, but takes longer to import than a whole call should.
     best = 1.0
-    for size, seen, outside in zip(drawn, finds, unsampled, strict=True):
+    for size, seen, outside in zip(drawn.tolist(), finds.tolist(), unsampled.tolist(), strict=True):
         if fewest_missed > outside:
-            urn, relevant, counts = (
-                screened.unread - outside + size,
-                fewest_missed - outside + seen,
-                np.arange(seen + 1),
-            )
-            ways = _log_choose(relevant, counts) + _log_choose(urn - relevant, size - counts)
-            best = min(best, float(np.exp(logsumexp(ways) - _log_choose(urn, size))))
+            urn, relevant = screened.unread - outside + size, fewest_missed - outside + seen
+            counts = np.arange(max(0, size - urn + relevant), seen + 1)
+            ways = log_choose(relevant, counts) + log_choose(urn - relevant, size - counts)
+            best = min(best, float(np.exp(ways - log_choose(urn, size)).sum()))
     return best
 
 
@@ -72,9 +69,7 @@ def more_to_read(screened: Screened, recall: float, confidence: float) -> int:
     low, high = 0, screened.unread
     while low < high:
         middle = (low + high) // 2
-        read = replace(
-            screened, sequence=[*screened.sequence, *[False] * middle], unread=screened.unread - middle
-        )
+        read = replace(screened, sequence=[*screened.sequence, *[False] * middle], unread=screened.unread - middle)
         read = replace(read, open=(), late=dict(list(screened.late.items())[: read.unread]))
         low, high = (low, middle) if may_stop(read, recall, confidence) else (middle + 1, high)
     return low

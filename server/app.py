@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -14,6 +15,7 @@ from mcp.server.mcpserver.exceptions import ResourceError
 
 from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.settings import Settings
+from pubmed_triage.core.workspace import Workspace
 from pubmed_triage.server import prompts
 from pubmed_triage.tools.catalogue import TOOLS
 from pubmed_triage.tools.running import Answer, answer_in_time
@@ -23,6 +25,19 @@ REPORT_PAGE = "ui://pubmed-triage/report.html"
 
 def _compact(data: object) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+
+
+def _article_record(settings: Settings, article_id: str) -> dict[str, Any]:
+    from pubmed_triage.core.retrieval import load_articles, locate
+
+    workspace = Workspace(settings)
+    try:
+        found = locate(workspace, [article_id])
+        if not found.ids:
+            raise TriageError(f"{article_id}: {next(iter(found.missing.values()))}")
+        return asdict(load_articles(workspace, found.ids, with_references=True)[0])
+    except TriageError as error:
+        raise ResourceError(str(error)) from None
 
 
 class TriageServer(MCPServer[Any]):
@@ -42,16 +57,16 @@ class TriageServer(MCPServer[Any]):
 
         @self.resource("pubmed-triage://article/{id}", mime_type="application/json")
         async def article(id: str) -> str:
-            """One article, by PMID or id, with its label where there is one project."""
-            reply = await self._read("fetch_article", {"pmids": id, "details": True})
-            if reply.get("missing"):
-                raise ResourceError(f"{id}: {reply['missing'][0]['reason']}")
-            return _compact(reply.get("articles", [reply])[0])
+            """One article's record, by PMID or id."""
+            return _compact(await anyio.to_thread.run_sync(_article_record, settings, id))
 
         @self.resource("pubmed-triage://project/{name}", mime_type="application/json")
         async def project(name: str) -> str:
             """One project's criteria, counts, PRISMA flow and model."""
-            return _compact(await self._read("project_status", {"project": name}))
+            try:
+                return _compact((await self._answer("project_status", {"project": name})).data)
+            except TriageError as error:
+                raise ResourceError(str(error)) from None
 
         @self.resource(REPORT_PAGE, mime_type=APP_MIME_TYPE)
         def report_page() -> str:
@@ -62,12 +77,6 @@ class TriageServer(MCPServer[Any]):
 
     async def _answer(self, name: str, arguments: Mapping[str, Any]) -> Answer:
         return await anyio.to_thread.run_sync(answer_in_time, self._triage_settings, name, arguments)
-
-    async def _read(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        try:
-            return (await self._answer(name, arguments)).data
-        except TriageError as error:
-            raise ResourceError(str(error)) from None
 
     async def list_tools(self) -> list[types.Tool]:
         return [

@@ -50,12 +50,7 @@ def _sweep(settings: Settings, arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         workspace = Workspace(settings, progress)
         summary = sweep(
-            workspace,
-            arguments.project,
-            arguments.files,
-            arguments.top,
-            arguments.workers,
-            arguments.scheduler,
+            workspace, arguments.project, arguments.files, arguments.top, arguments.workers, arguments.scheduler
         )
     print(json.dumps(vars(summary) | {"notes": workspace.notes}, indent=2))
 
@@ -74,9 +69,7 @@ def _positive(text: str) -> int:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="pubmed-triage", description="Find the few relevant papers among thousands."
-    )
+    parser = argparse.ArgumentParser(prog="pubmed-triage", description="Find the few relevant papers among thousands.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
@@ -88,9 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     serve = command("serve", _serve, "Run the MCP server, on stdio unless --http is given.")
     serve.add_argument("--http", action="store_true", help="streamable HTTP at /mcp")
-    serve.add_argument(
-        "--host", default="127.0.0.1", help="any other than loopback needs PUBMED_TRIAGE_TOKEN"
-    )
+    serve.add_argument("--host", default="127.0.0.1", help="any other than loopback needs PUBMED_TRIAGE_TOKEN")
     serve.add_argument("--port", type=int, default=8000)
     serve.add_argument(
         "--public-name", action="append", default=[], help="a host name that clients use; may be repeated"
@@ -107,16 +98,12 @@ def build_parser() -> argparse.ArgumentParser:
     setup = command("setup", _setup, "Print the entry that registers the server with a host.")
     setup.add_argument("host", type=hosts.host_name, choices=list(hosts.HOSTS))
 
-    sweep = command(
-        "sweep", _sweep, "Score NLM's baseline and update files, and queue the best unseen articles."
-    )
+    sweep = command("sweep", _sweep, "Score NLM's baseline and update files, and queue the best unseen articles.")
     sweep.add_argument("files", nargs="+", type=Path, help="the .xml.gz files, or folders of them")
     sweep.add_argument("--project")
     sweep.add_argument("--top", type=_positive, default=200, help="how many articles to add (default: 200)")
     sweep.add_argument("--workers", type=_positive, help="default: all cores")
-    sweep.add_argument(
-        "--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers can read the same paths"
-    )
+    sweep.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers can read the same paths")
 
     restore = command(
         "restore",

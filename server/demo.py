@@ -33,14 +33,10 @@ def _labelled(file: Path | None) -> list[tuple[Article, tuple[str, str]]]:
             (one, ("relevant", "") if kind == "relevant" else ("irrelevant", kind))
             for one, kind in invented_literature()
         ]
-    records = [
-        one for one in read_file(file).records if one.marks and (one.article.title or one.article.abstract)
-    ]
+    records = [one for one in read_file(file).records if one.marks and (one.article.title or one.article.abstract)]
     labelled = [(one.article, (one.marks[0].label, "")) for one in records if one.marks[0].label != "maybe"]
     if len({answer for _, answer in labelled}) < 2:
-        raise TriageError(
-            f"The demo needs titles, and a `label` column with both 1 and 0. {file.name!r} lacks them."
-        )
+        raise TriageError(f"The demo needs titles, and a `label` column with both 1 and 0. {file.name!r} lacks them.")
     return list(labelled)
 
 
@@ -92,19 +88,21 @@ async def _screen(client: Client, answers: Answers, report: Path | None) -> None
         if milestones and found >= milestones[0] * len(relevant):
             milestones = [share for share in milestones if found < share * len(relevant)]
             _say(
-                f"  found {found} of {len(relevant)} ({found / len(relevant):.0%}) after reading {len(read):,} ({len(read) / len(answers):.0%})"
+                f"  found {found} of {len(relevant)} ({found / len(relevant):.0%}) "
+                f"after reading {len(read):,} ({len(read) / len(answers):.0%})"
             )
     _say(
-        f"  stopped after {len(read):,}, with {len(answers) - len(read):,} unread and {len(relevant.difference(read))} relevant missed"
+        f"  stopped after {len(read):,}, with {len(answers) - len(read):,} unread "
+        f"and {len(relevant.difference(read))} relevant missed"
     )
     _say(f"  {stopping['message']}\n")
 
     trained = await call("retrain", model="tfidf")
     _say(f"retrain: the strongest terms are {', '.join(one['term'] for one in trained['terms_for'][:6])}")
     _say(f"  {trained['reliability']}\n\nscore_pmids:")
-    for row in (
-        await call("score_pmids", pmids=[*sorted(relevant)[:2], *sorted(answers.keys() - relevant)[-2:]])
-    )["scores"]:
+    for row in (await call("score_pmids", pmids=[*sorted(relevant)[:2], *sorted(answers.keys() - relevant)[-2:]]))[
+        "scores"
+    ]:
         terms = ", ".join(f"{one['term']} {one['weight']:+.2f}" for one in row["evidence"][:3])
         _say(f"  {row['score']:.2f}  {row['id']}  {row['title'][:70]}\n        {terms}")
     if report:

@@ -27,15 +27,7 @@ def entry(host: str, settings: Settings) -> str:
     command, arguments = sys.executable, ["-P", "-m", "pubmed_triage.server", "serve"]
     environment = {"PUBMED_TRIAGE_HOME": str(settings.home)}
     if host == "claude-code":
-        words = [
-            "claude",
-            "mcp",
-            "add",
-            "--env",
-            f"PUBMED_TRIAGE_HOME={settings.home}",
-            "--transport",
-            "stdio",
-        ]
+        words = ["claude", "mcp", "add", "--env", f"PUBMED_TRIAGE_HOME={settings.home}", "--transport", "stdio"]
         words += ["--scope", "user", "pubmed-triage", "--", command, *arguments]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
     server = {"command": command, "args": arguments, "env": environment}

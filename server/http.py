@@ -23,9 +23,7 @@ def _requiring(token: str, app: ASGIApp) -> ASGIApp:
         if scope["type"] != "lifespan":
             scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not secrets.compare_digest(given.encode(), token.encode()):
-                refusal = PlainTextResponse(
-                    "A bearer token is required.", 401, {"WWW-Authenticate": "Bearer"}
-                )
+                refusal = PlainTextResponse("A bearer token is required.", 401, {"WWW-Authenticate": "Bearer"})
                 return await refusal(scope, receive, send)
         return await app(scope, receive, send)
 

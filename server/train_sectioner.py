@@ -13,12 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files = "PubMed RCT's line format, PubMed XML, or any file that import_file reads"
     parser.add_argument("train", nargs="*", type=Path, help=files)
     parser.add_argument("--from-store", action="store_true", help="also train on the stored abstracts")
-    parser.add_argument(
-        "--dev", type=Path, help="chooses the epoch (default: a tenth of the training abstracts)"
-    )
-    parser.add_argument(
-        "--test", nargs="*", type=Path, default=[], help="kept out of training, and scored last"
-    )
+    parser.add_argument("--dev", type=Path, help="chooses the epoch (default: a tenth of the training abstracts)")
+    parser.add_argument("--test", nargs="*", type=Path, default=[], help="kept out of training, and scored last")
     parser.add_argument("--headings", type=Path, help="NLM's table of headings")
     parser.add_argument("--out", type=Path, help="default: the home, where it replaces the shipped sectioner")
     parser.add_argument("--epochs", type=int, default=8)
@@ -55,15 +51,11 @@ def run(settings: Settings, arguments: argparse.Namespace) -> None:
     else:
         labelled = [example for example in examples if example.labels]
         dev = random.Random(arguments.seed).sample(labelled, len(labelled) // 10)
-    examples = corpus.without_repeats(
-        examples, dev + [example for test in tests.values() for example in test]
-    )
+    examples = corpus.without_repeats(examples, dev + [example for test in tests.values() for example in test])
     if len(dev) < 2 or sum(bool(example.labels) for example in examples) < 10:
         raise TriageError("Training needs at least 20 different abstracts with headings. Give more files.")
 
-    switches = Switches(
-        not arguments.no_attention, arguments.decoder, arguments.embeddings, not arguments.no_corrector
-    )
+    switches = Switches(not arguments.no_attention, arguments.decoder, arguments.embeddings, not arguments.no_corrector)
     network = training.train_sectioner(
         examples, dev, switches, arguments.epochs, arguments.self_training_epochs, arguments.seed
     )
@@ -72,8 +64,4 @@ def run(settings: Settings, arguments: argparse.Namespace) -> None:
         network.save(scratch)
     scored = {name: [one for one in test if one.labels] for name, test in ({"dev": dev} | tests).items()}
     f1 = {name: round(training.weighted_f1(network, test), 4) for name, test in scored.items() if test}
-    print(
-        json.dumps(
-            {"weights": str(out), "corrector": network.switches.corrector, "weighted_f1": f1}, indent=2
-        )
-    )
+    print(json.dumps({"weights": str(out), "corrector": network.switches.corrector, "weighted_f1": f1}, indent=2))

@@ -36,9 +36,7 @@ def _items(value: Any) -> list[Any]:
     items = _as_list(value)
     if isinstance(value, str) and items == [value]:
         items = [
-            item.strip()
-            for item in re.split("[;\n]" if re.search("[;\n]", value) else ",", value)
-            if item.strip()
+            item.strip() for item in re.split("[;\n]" if re.search("[;\n]", value) else ",", value) if item.strip()
         ]
     return [str(item).lower() if isinstance(item, bool) else item for item in items]
 

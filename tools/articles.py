@@ -120,7 +120,6 @@ def section_abstract(
     if empty := [article.id for article in articles if not sentences[article.id]]:
         workspace.note(f"These have no abstract: {', '.join(empty)}.")
     rows = [
-        Sectioned(id=one.id or None, sentences=[Sentence(**s._asdict()) for s in sentences[one.id]])
-        for one in articles
+        Sectioned(id=one.id or None, sentences=[Sentence(**s._asdict()) for s in sentences[one.id]]) for one in articles
     ]
     return SectionedAbstracts(abstracts=rows, total=len(found.ids), missing=missing_rows(found.missing))

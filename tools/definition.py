@@ -13,10 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pubmed_triage.core.errors import TriageError
 from pubmed_triage.tools.replies import Reply
 
-_JOB_FIELD = {
-    "type": "string",
-    "description": "Given instead of the answer while the work goes on: see check_job.",
-}
+_JOB_FIELD = {"type": "string", "description": "Given instead of the answer while the work goes on: see check_job."}
 
 
 class _Untitled(GenerateJsonSchema):
@@ -54,9 +51,7 @@ class Tool:
         fields: dict[str, Any] = {
             one.name: (one.annotation, ... if one.default is one.empty else one.default) for one in parameters
         }
-        config = ConfigDict(
-            extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False
-        )
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False)
         return create_model(self.name, __config__=config, **fields)
 
     @cached_property
@@ -91,7 +86,8 @@ class Tool:
             problems = [
                 f"{problem['loc'][0]} is required"
                 if problem["type"] == "missing"
-                else f"{problem['loc'][0]}={repr(problem['input'])[:60]}: {problem['msg'].removeprefix('Value error, ')}"
+                else f"{problem['loc'][0]}={repr(problem['input'])[:60]}: "
+                f"{problem['msg'].removeprefix('Value error, ')}"
                 for problem in error.errors()[:5]
             ]
             raise TriageError(f"{self.name} was not run. {'; '.join(problems)}.") from None

@@ -56,4 +56,4 @@ def fitting(articles: Sequence[Article], growth: float = 1.0) -> list[Article]:
 def recall_statement(interval: Sequence[float] | None) -> str:
     if not interval:
         return "Too few labels to say how many relevant articles `flagged` catches: trust the order only."
-    return f"On held-out labels, `flagged` catches {interval[0]:.0%} to {interval[1]:.0%} of relevant articles (95% interval)."
+    return f"`flagged` catches {interval[0]:.0%} to {interval[1]:.0%} of held-out relevant articles (95% interval)."

@@ -120,9 +120,7 @@ def export_articles(
     ids = scored.best_first(review.shelf(label))
     written = export(workspace, review, ids, scored.scores(), target)
     if target.suffix.lower() == ".txt" and written < len(ids):
-        workspace.note(
-            f"{len(ids) - written} articles have no PMID and were left out. Other formats hold them all."
-        )
+        workspace.note(f"{len(ids) - written} articles have no PMID and were left out. Other formats hold them all.")
     return Exported(written=written, path=str(target))
 
 
@@ -134,9 +132,7 @@ class Report(Reply):
 
 def show_report(
     workspace: Workspace,
-    path: Annotated[
-        FilePath | None, Field(description="An .html file. Default: one in the data folder.")
-    ] = None,
+    path: Annotated[FilePath | None, Field(description="An .html file. Default: one in the data folder.")] = None,
     overwrite: bool = False,
     project: Project = None,
 ) -> Report:
@@ -154,8 +150,6 @@ def show_report(
         raise TriageError(f"{path!r} must end in .html.")
     contents = report_contents(workspace, review)
     page.write(contents, target)
-    reply = Report(
-        path=str(target), nodes=len(contents["graph"]["nodes"]), edges=len(contents["graph"]["edges"])
-    )
+    reply = Report(path=str(target), nodes=len(contents["graph"]["nodes"]), edges=len(contents["graph"]["edges"]))
     reply._picture, reply._app_data = picture.draw(contents), contents
     return reply

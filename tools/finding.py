@@ -37,9 +37,7 @@ def search_pubmed(
     new_only: Annotated[
         bool, Field(description="List only new hits. Without a query, reruns every saved search.")
     ] = False,
-    preview: Annotated[
-        bool, Field(description="Only the count and the first hits. Adds and saves nothing.")
-    ] = False,
+    preview: Annotated[bool, Field(description="Only the count and the first hits. Adds and saves nothing.")] = False,
     project: Project = None,
     limit: Limit = 20,
     offset: Offset = 0,
@@ -52,13 +50,9 @@ def search_pubmed(
     from pubmed_triage.tools.rows import Scored
 
     review = open_review(workspace, project)
-    queries = (
-        [query] if query else searching.saved_queries(workspace, review) if new_only and not preview else []
-    )
+    queries = [query] if query else searching.saved_queries(workspace, review) if new_only and not preview else []
     if not queries:
-        raise TriageError(
-            "Give a `query`. Only new_only does without one, once the project has a saved search."
-        )
+        raise TriageError("Give a `query`. Only new_only does without one, once the project has a saved search.")
     done = (
         [searching.preview(workspace, review, queries[0], offset + limit)]
         if preview
@@ -101,9 +95,7 @@ def search_pubmed(
 
 
 class Neighbour(Row):
-    links: Annotated[
-        int, Field(description="How many of the given articles it directly cites or is cited by.")
-    ]
+    links: Annotated[int, Field(description="How many of the given articles it directly cites or is cited by.")]
     why: str
     in_pool: bool
 
@@ -119,9 +111,7 @@ class Neighbours(Reply):
     new: Annotated[int, Field(description="Not in the pool before.")]
     seeds: int
     min_links: int
-    coverage: Annotated[
-        dict[str, dict[str, int]], Field(description="Given articles with a list from each source.")
-    ]
+    coverage: Annotated[dict[str, dict[str, int]], Field(description="Given articles with a list from each source.")]
     model: Model | None
     missing: list[Missing]
     source: str | None = None
@@ -140,9 +130,7 @@ def citation_neighbors(
         Annotated[list[Literal["co_citation", "shared_references", "second_hop"]], Listed] | None,
         Field(description="Indirect routes, which also count toward min_links."),
     ] = None,
-    add_to_pool: Annotated[
-        bool, Field(description="Add every neighbour found to what the project screens.")
-    ] = False,
+    add_to_pool: Annotated[bool, Field(description="Add every neighbour found to what the project screens.")] = False,
     project: Project = None,
     limit: Limit = 20,
     offset: Offset = 0,
@@ -164,9 +152,7 @@ def citation_neighbors(
             why=one.why("given paper" if pmids else "relevant paper"),
             in_pool=one.id not in found.new,
         )
-        for one, row in zip(
-            page, scored.fields(load_articles(workspace, [one.id for one in page])), strict=True
-        )
+        for one, row in zip(page, scored.fields(load_articles(workspace, [one.id for one in page])), strict=True)
     ]
     extras: dict[str, Any] = {"source": found.source} if found.source else {}
     missed, suggestions = ([], []) if pmids else search_gaps(workspace, found.review)

@@ -38,10 +38,5 @@ def check_job(
     found = jobs.cancel(workspace.home, job) if cancel else jobs.wait(workspace.home, job, wait)
     progress = JobProgress.model_validate(found)
     return JobStatus(
-        job=found.id,
-        tool=found.tool,
-        state=found.state,
-        progress=progress,
-        result=found.result,
-        error=found.error,
+        job=found.id, tool=found.tool, state=found.state, progress=progress, result=found.result, error=found.error
     )

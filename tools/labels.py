@@ -37,9 +37,7 @@ def _reply(workspace: Workspace, outcome: "Outcome", limit: int) -> Labelled:
             f"Reviewers disagree on {len(disputed)} of these ({', '.join(disputed[:10])}). They train nothing until "
             "settled: call add_label with the agreed label and settle=true."
         )
-    changes = [
-        Change(id=at, was=before.labels.get(at), label=after.labels.get(at)) for at in outcome.changed[:limit]
-    ]
+    changes = [Change(id=at, was=before.labels.get(at), label=after.labels.get(at)) for at in outcome.changed[:limit]]
     for change in changes:
         if proposed := after.decision(change.id).proposed:
             change.proposed = proposed
@@ -64,14 +62,10 @@ def add_label(
     decided_by: Annotated[
         Literal["user", "assistant"],
         AnyCase,
-        Field(
-            description="`assistant` for your own judgement: a proposal, which trains nothing until the user confirms it."
-        ),
+        Field(description="`assistant` for your own judgement: a proposal, which trains nothing until confirmed."),
     ] = "user",
     reviewer: Reviewer = None,
-    settle: Annotated[
-        bool, Field(description="This is the agreed label: it replaces every reviewer's.")
-    ] = False,
+    settle: Annotated[bool, Field(description="This is the agreed label: it replaces every reviewer's.")] = False,
     project: Project = None,
     limit: Limit = 20,
 ) -> Labelled:

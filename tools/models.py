@@ -24,9 +24,7 @@ LearningRate = Annotated[float, Field(ge=0, le=1)]
 Layers = Annotated[int, Field(ge=0, le=100)]
 MaxLength = Annotated[int, Field(ge=8, le=8192)]
 Seed = Annotated[int, Field(ge=0, le=2**31)]
-Folds = Annotated[
-    int | None, Field(ge=1, le=5, description="Of 5. Default: all, but 1 for a transformer on a CPU.")
-]
+Folds = Annotated[int | None, Field(ge=1, le=5, description="Of 5. Default: all, but 1 for a transformer on a CPU.")]
 
 
 class Comparison(Part):
@@ -39,18 +37,14 @@ class Comparison(Part):
 
 class Retrained(Reply):
     model: Model
-    metrics: Annotated[
-        dict[str, float] | None, Field(description="On held-out labels, at the `flagged` threshold.")
-    ]
+    metrics: Annotated[dict[str, float] | None, Field(description="On held-out labels, at the `flagged` threshold.")]
     recall_interval: list[float] | None
     reliability: str
     terms_for: list[Term]
     terms_against: list[Term]
     run: int | None = None
     installed: bool = True
-    comparison: Annotated[Comparison | None, Field(description="With the fast model, on the same folds.")] = (
-        None
-    )
+    comparison: Annotated[Comparison | None, Field(description="With the fast model, on the same folds.")] = None
     challenger: Annotated[str | None, Field(description="A job that there is no need to wait for.")] = None
     offer: str | None = None
 
@@ -74,9 +68,7 @@ def retrain(
     fields: Annotated[list[TextField], Field(min_length=1), Listed] | None = None,
     seed: Seed | None = None,
     folds: Folds = None,
-    only_if_better: Annotated[
-        bool, Field(description="Install it only if it clearly beats the fast model.")
-    ] = False,
+    only_if_better: Annotated[bool, Field(description="Install it only if it clearly beats the fast model.")] = False,
     project: Project = None,
 ) -> Retrained:
     """Refit the model and report its cross-validated quality and strongest terms. Plain `retrain` is quick and keeps
@@ -103,11 +95,7 @@ def retrain(
     extras: dict[str, Any] = {}
     if outcome := choosing.choose_model(workspace, review, model, run, settings, folds, only_if_better):
         trained, is_installed = outcome
-        extras = {
-            "run": trained.version,
-            "installed": is_installed,
-            "comparison": trained.details["comparison"],
-        }
+        extras = {"run": trained.version, "installed": is_installed, "comparison": trained.details["comparison"]}
     review = open_review(workspace, project)
     scorer = require_scorer(workspace, review, recalibrate=True)
     if model == "auto" and not run:
@@ -142,9 +130,7 @@ class Entrant(Part):
     name: str
     folds: int
     validation: dict[str, Spread] | None
-    test: Annotated[
-        dict[str, Spread] | None, Field(description="Only for the best of each kind, after selection.")
-    ]
+    test: Annotated[dict[str, Spread] | None, Field(description="Only for the best of each kind, after selection.")]
     failure: str | None
 
 
@@ -158,11 +144,8 @@ class Contest(Reply):
 def compare_models(
     workspace: Workspace,
     models: Annotated[
-        Annotated[list[Literal["tfidf", "logistic", "forest", "bert", "gcn"]], Field(min_length=1), Listed]
-        | None,
-        Field(
-            description="Default: tfidf, logistic and forest, and bert where there is a GPU or a grid is given."
-        ),
+        Annotated[list[Literal["tfidf", "logistic", "forest", "bert", "gcn"]], Field(min_length=1), Listed] | None,
+        Field(description="Default: tfidf, logistic and forest, and bert where there is a GPU or a grid is given."),
     ] = None,
     checkpoints: Annotated[list[Checkpoint], Field(max_length=5), Listed] | None = None,
     learning_rates: Annotated[list[LearningRate], Field(max_length=6), Listed] | None = None,
@@ -189,9 +172,7 @@ def compare_models(
     review.require_labels(comparing.LABELS_OF_EACH, "A contest")
     has_grid = bool(checkpoints or learning_rates or unfreeze_last_k or epochs or max_length or folds)
     if has_grid and models and not {"bert", "gcn"} & set(models):
-        raise TriageError(
-            "Checkpoints and the other transformer settings need `bert` or `gcn` among the models."
-        )
+        raise TriageError("Checkpoints and the other transformer settings need `bert` or `gcn` among the models.")
     names = [choosing.allowed_checkpoint(workspace, name) for name in checkpoints or ()]
     if wandb_project:
         comparing.require_wandb()
@@ -199,24 +180,18 @@ def compare_models(
 
     kinds = models or ["tfidf", "logistic", "forest", *["bert"] * (has_grid or has_gpu())]
     grid = [
-        bert_settings(
-            name, learning_rate=rate, unfreeze_last_k=layers, epochs=epochs, max_length=max_length, seed=seed
-        )
+        bert_settings(name, learning_rate=rate, unfreeze_last_k=layers, epochs=epochs, max_length=max_length, seed=seed)
         for name, rate, layers in itertools.product(
             names or [None], learning_rates or [None], unfreeze_last_k or [None]
         )
     ]
     gcn = GcnSettings(full_name(names[0]) if names else MINILM, seed=seed)
-    results = comparing.hold_contest(
-        workspace, review, comparing.entries(kinds, grid, gcn, seed), seed, folds
-    )
+    results = comparing.hold_contest(workspace, review, comparing.entries(kinds, grid, gcn, seed), seed, folds)
     if wandb_project:
         comparing.send_to_wandb(workspace, wandb_project, results)
     return Contest(
         winner=results[0].details["name"],
-        table=[
-            Entrant(run=run.version, kind=run.kind, **run.details) for run in results[offset : offset + limit]
-        ],
+        table=[Entrant(run=run.version, kind=run.kind, **run.details) for run in results[offset : offset + limit]],
         total=len(results),
         next_step=f"retrain(run={results[0].version}) makes the winner the project's model.",
     )

@@ -38,19 +38,13 @@ def _settings(db: "Db", review: "Review") -> dict[str, Any]:
 
     project = review.project
     named = {"project": project.name, "criteria": project.criteria, "reasons": project.reasons}
-    return named | {
-        "set_aside": project.set_aside,
-        "sources": pool.sources(db, project),
-        "counts": counts_of(review),
-    }
+    return named | {"set_aside": project.set_aside, "sources": pool.sources(db, project), "counts": counts_of(review)}
 
 
 def set_project(
     workspace: Workspace,
     project: Annotated[Name | None, Field(description="A new name creates the project.")] = None,
-    criteria: Annotated[
-        Text | None, Field(description="What makes a paper relevant. Ranks the first batches.")
-    ] = None,
+    criteria: Annotated[Text | None, Field(description="What makes a paper relevant. Ranks the first batches.")] = None,
     reasons: Annotated[
         Annotated[list[Name], Listed] | None, Field(description="The list of exclusion reasons.")
     ] = None,
@@ -69,18 +63,12 @@ def set_project(
     from pubmed_triage.core.store.database import transaction
 
     with transaction(workspace.home) as db:
-        chosen = (
-            projects.named(db, project) or projects.new_project(project)
-            if project
-            else projects.choose(db, None)
-        )
+        chosen = projects.named(db, project) or projects.new_project(project) if project else projects.choose(db, None)
         chosen.criteria = criteria or chosen.criteria
         if reasons is not None:
             chosen.reasons = list(dict.fromkeys(filter(None, reasons)))
         if set_aside is not None:
-            chosen.rules_lifted |= {
-                kind: db.counter("offer") for kind in chosen.set_aside if kind not in set_aside
-            }
+            chosen.rules_lifted |= {kind: db.counter("offer") for kind in chosen.set_aside if kind not in set_aside}
             chosen.set_aside = list(dict.fromkeys(set_aside))
         if withdraw_source:
             pool.withdraw(db, chosen, withdraw_source)
@@ -137,9 +125,7 @@ class Status(ProjectSettings):
 def project_status(
     workspace: Workspace,
     project: Project = None,
-    runs: Annotated[
-        bool, Field(description="Also list trained models and contest entrants, newest first.")
-    ] = False,
+    runs: Annotated[bool, Field(description="Also list trained models and contest entrants, newest first.")] = False,
     limit: Limit = 10,
     offset: Offset = 0,
 ) -> Status:

@@ -30,9 +30,7 @@ class Scored:
     raw: dict[str, float]
 
     @classmethod
-    def of(
-        cls, workspace: Workspace, review: Review, ids: Sequence[str], scorer: Scorer | None = None
-    ) -> "Scored":
+    def of(cls, workspace: Workspace, review: Review, ids: Sequence[str], scorer: Scorer | None = None) -> "Scored":
         scorer = scorer or scorer_for(workspace, review)
         raw = dict(zip(ids, scorer.raw(workspace, review, ids).tolist(), strict=True)) if scorer else {}
         return cls(workspace, review, scorer, raw)

@@ -30,15 +30,14 @@ def start_job(settings: Settings, name: str, arguments: Mapping[str, Any]) -> jo
 
 def _pending(job: jobs.Job) -> Answer:
     return Answer(
-        {
-            "job": job.id,
-            "notes": [f"{job.tool} goes on as a job. check_job gives its progress and its result."],
-        }
+        {"job": job.id, "notes": [f"{job.tool} goes on as a job. check_job gives its progress and its result."]}
     )
 
 
 def run_tool(workspace: Workspace, name: str, arguments: Mapping[str, Any]) -> Answer:
     """Raises only TriageError, whose text is safe to show."""
+    from pubmed_triage.core.store.connection import release
+
     tool = tool_named(name)
     try:
         try:
@@ -59,6 +58,8 @@ def run_tool(workspace: Workspace, name: str, arguments: Mapping[str, Any]) -> A
         raise TriageError(
             f"{name} failed unexpectedly ({type(error).__name__}). The server's log has the details."
         ) from error
+    finally:
+        release()
 
 
 def finish(settings: Settings, job: jobs.Job, outcome: "Future[Answer]") -> None:

@@ -61,9 +61,7 @@ def score_pmids(
 
 
 class Listed(Row):
-    held_out_score: Annotated[
-        float | None, Field(description="From a model that had not seen this label.")
-    ] = None
+    held_out_score: Annotated[float | None, Field(description="From a model that had not seen this label.")] = None
 
 
 class FoundArticles(Reply):

@@ -56,9 +56,7 @@ def next_batch(
         raw, ranked_by = None, "chance: write criteria with set_project, or label a relevant article"
     queue = screening.reading_order(review, raw, screened_so_far(workspace, review))
     if not queue:
-        workspace.note(
-            "Nothing is left to read. Add articles with search_pubmed, import_file or citation_neighbors."
-        )
+        workspace.note("Nothing is left to read. Add articles with search_pubmed, import_file or citation_neighbors.")
 
     articles = load_articles(workspace, queue[offset : offset + (limit or 10)], with_references=True)
     shown = briefly(workspace, articles) if brief else articles
@@ -74,12 +72,8 @@ def next_batch(
             row |= {"likely_reason": reason} if reason else {}
     screening.record_offer(workspace, review, ids)
     scored.remember_flags()
-    cards = [
-        Card(**row, journal=one.journal, abstract=one.abstract) for row, one in zip(rows, shown, strict=True)
-    ]
-    return Batch(
-        articles=cards, total=len(queue), ranked_by=ranked_by, model=scored.model, counts=counts_of(review)
-    )
+    cards = [Card(**row, journal=one.journal, abstract=one.abstract) for row, one in zip(rows, shown, strict=True)]
+    return Batch(articles=cards, total=len(queue), ranked_by=ranked_by, model=scored.model, counts=counts_of(review))
 
 
 class Stopping(Reply):

@@ -52,9 +52,7 @@ def _gather(
             citations.save(db, direction, source, lists)
 
 
-def _from_icite(
-    workspace: Workspace, ids: Sequence[str], direction: Direction, attempts: int = ATTEMPTS
-) -> None:
+def _from_icite(workspace: Workspace, ids: Sequence[str], direction: Direction, attempts: int = ATTEMPTS) -> None:
     ask = partial(icite.linked_pmids, workspace.settings, direction=direction, attempts=attempts)
     _gather(workspace, ids, direction, "icite", icite.BATCH, ask)
 
@@ -66,9 +64,7 @@ def _from_openalex(workspace: Workspace, ids: Sequence[str]) -> None:
 
     def ask(pmids: Sequence[str]) -> Lists:
         cited = {
-            pmid: works
-            for batch in batches(pmids, PMID_BATCH)
-            for pmid, works in service.references(batch).items()
+            pmid: works for batch in batches(pmids, PMID_BATCH) for pmid, works in service.references(batch).items()
         }
         # Pooled over the papers and cached, misses too: converting ids is what spends the budget.
         works = sorted({work for listed in cited.values() for work in listed})

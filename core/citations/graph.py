@@ -18,10 +18,7 @@ def citation_graph(workspace: Workspace, review: Review, ids: Sequence[str]) -> 
     with transaction(workspace.home) as db:
         around = {frozenset(edge) for edge in citations.edges_touching(db, sorted(relevant))}
         links = Counter(end for edge in around for end in edge - relevant)
-        nodes = [
-            *ids,
-            *sorted(at for at, count in links.items() if count >= 2 and at not in review.pool.members),
-        ]
+        nodes = [*ids, *sorted(at for at, count in links.items() if count >= 2 and at not in review.pool.members)]
         edges = citations.edges_among(db, nodes)
     graph = nx.DiGraph()
     graph.add_nodes_from(nodes)

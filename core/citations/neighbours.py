@@ -50,9 +50,7 @@ class Neighbour:
 
     def why(self, noun: str) -> str:
         counted = {way: len(self.reached[way]) for way in _WORDING if way in self.reached}
-        return "; ".join(
-            _WORDING[way].format(f"{count} {noun}{'s' * (count > 1)}") for way, count in counted.items()
-        )
+        return "; ".join(_WORDING[way].format(f"{count} {noun}{'s' * (count > 1)}") for way, count in counted.items())
 
 
 def _graph_around(
@@ -68,11 +66,7 @@ def _graph_around(
         totals = [citations.totals(db, ids, direction) for direction in directions]
     graph.add_nodes_from(ids)
     cut = {
-        at: n
-        for one in totals
-        for listed in one.values()
-        for at, n in listed.items()
-        if n and n > MAX_LINKS_PER_LIST
+        at: n for one in totals for listed in one.values() for at, n in listed.items() if n and n > MAX_LINKS_PER_LIST
     }
     if cut:
         examples = ", ".join(f"{at} has {count:,}" for at, count in list(cut.items())[:5])
@@ -96,9 +90,7 @@ def find_neighbours(
         for pair in _STEPS[route]
         if route != "second_hop" or pair[0] in directions
     ]
-    graph = _graph_around(
-        workspace, seeds, {*directions, *(first for _, first, _ in steps)}, is_first_step=True
-    )
+    graph = _graph_around(workspace, seeds, {*directions, *(first for _, first, _ in steps)}, is_first_step=True)
     found: dict[str, Neighbour] = {}
 
     def reach(article_id: str, way: str, origins: Collection[str]) -> None:
@@ -115,25 +107,19 @@ def find_neighbours(
                 origins[stone].append(seed)
         stones = sorted(origins, key=lambda stone: -len(origins[stone]))[:_MAX_STEPPING_STONES]
         if len(origins) > len(stones):
-            workspace.note(
-                f"{route} went through the {len(stones)} best-linked of {len(origins):,} papers in between."
-            )
+            workspace.note(f"{route} went through the {len(stones)} best-linked of {len(origins):,} papers in between.")
         further = _graph_around(workspace, stones, [second], is_first_step=False)
         for stone in stones:
             for other in _step(further, stone, second):
                 reach(other, route, origins[stone])
     given = set(seeds)
-    return sorted(
-        (one for one in found.values() if one.id not in given), key=lambda one: (-one.strength, -int(one.id))
-    )
+    return sorted((one for one in found.values() if one.id not in given), key=lambda one: (-one.strength, -int(one.id)))
 
 
 def coverage(workspace: Workspace, seeds: Sequence[str], direction: Direction) -> dict[str, int]:
     """How many of the papers have a list from each source, and how many from none."""
     with transaction(workspace.home) as db:
         totals = citations.totals(db, seeds, direction)
-    known = {
-        source: {at for at, total in listed.items() if total is not None} for source, listed in totals.items()
-    }
+    known = {source: {at for at, total in listed.items() if total is not None} for source, listed in totals.items()}
     counts = {source: len(ids) for source, ids in sorted(known.items()) if ids}
     return counts | {"unknown": len(set(seeds).difference(*known.values()))}

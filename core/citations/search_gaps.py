@@ -1,5 +1,6 @@
 """Terms that would have caught the relevant papers that no saved search found."""
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass
 
@@ -25,14 +26,10 @@ class Suggestion:
 def _search_terms(article: Article, text: str) -> set[str]:
     words = [word.decode() for word in words_of(text)]
     phrases = [
-        f"{first} {second}"
-        for first, second in zip(words, words[1:], strict=False)
-        if f"{first} {second}" in text.lower()
+        f"{first} {second}" for first, second in itertools.pairwise(words) if f"{first} {second}" in text.lower()
     ]
     telling = [term for term in words + phrases if all(map(is_telling, term.split()))]
-    return {f'"{term}"[tiab]' for term in telling} | {
-        f'"{name.replace(chr(34), "")}"[mh]' for name in article.mesh
-    }
+    return {f'"{term}"[tiab]' for term in telling} | {f'"{name.replace(chr(34), "")}"[mh]' for name in article.mesh}
 
 
 def search_gaps(workspace: Workspace, review: Review) -> tuple[list[str], list[Suggestion]]:
@@ -57,8 +54,7 @@ def search_gaps(workspace: Workspace, review: Review) -> tuple[list[str], list[S
     while candidates and len(suggestions) < _MAX_TERMS:
         gains = Counter(term for terms in uncaught for term in terms)
         best = max(
-            candidates,
-            key=lambda term: (gains[term] / (1 + 50 * noise[term] / (1 + len(background))), in_titles[term]),
+            candidates, key=lambda term: (gains[term] / (1 + 50 * noise[term] / (1 + len(background))), in_titles[term])
         )
         if not gains[best]:
             break

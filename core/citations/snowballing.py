@@ -43,7 +43,8 @@ def rank_value(scores: Floats, strengths: Floats, link_weight: float = LINK_WEIG
 def _scores(workspace: Workspace, review: Review, seeds: Sequence[str], ids: Sequence[str]) -> Floats:
     """The model's or, while there is none, similarity to the given papers."""
     if scorer := scorer_for(workspace, review):
-        return scorer.raw(workspace, review, ids)
+        # Links are added by the caller, and must not count twice.
+        return scorer.afresh(workspace, review, ids, scorer.ranker.without_citations())
     corpus = Corpus(count_terms(load_articles(workspace, [*seeds, *ids])))
     return corpus.resembling(corpus.vectors[: len(seeds)])(corpus.vectors[len(seeds) :])
 
@@ -67,9 +68,7 @@ def snowball(
     pmids = [article_id for article_id in seeds.ids if article_id.isdigit()]
     min_links = min_links or (1 if pieces or len(pmids) < 2 else 2)
     directions: list[Direction] = ["references", "cited_by"] if direction == "both" else [direction]
-    neighbours = [
-        one for one in find_neighbours(workspace, pmids, directions, routes) if one.all_links >= min_links
-    ]
+    neighbours = [one for one in find_neighbours(workspace, pmids, directions, routes) if one.all_links >= min_links]
     if len(neighbours) > MAX_NEIGHBOURS:
         workspace.note(
             f"Of {len(neighbours):,} neighbours, the {MAX_NEIGHBOURS:,} best linked were kept. Raise min_links."

@@ -57,10 +57,7 @@ def _rows(lines: Sequence[str], start: int, separator: str, width: int, contents
 
 
 def read_delimited(lines: Sequence[str], choice: LabelChoice) -> Contents:
-    top = {
-        separator: [_cells(line, separator) for line in lines[:HEADER_WITHIN_ROWS]]
-        for separator in _SEPARATORS
-    }
+    top = {separator: [_cells(line, separator) for line in lines[:HEADER_WITHIN_ROWS]] for separator in _SEPARATORS}
     headers = [(separator, at) for separator in top if (at := header_position(top[separator])) is not None]
     if not headers:
         separator = max(_SEPARATORS, key=lambda one: sum(len(row) > 1 for row in top[one]))
@@ -86,7 +83,7 @@ def _ids(cells: Sequence[str]) -> list[str]:
 def read_headerless(rows: Sequence[Row], choice: LabelChoice, contents: Contents) -> Contents:
     """A list of ids, or a table whose id column has no name that we know."""
     rows = [(place, cells) for place, raw in rows if any(cells := [cell.strip() for cell in raw])]
-    wide = [cells for _, cells in rows if sum(map(bool, cells)) > 1]
+    wide = [cells for _, cells in rows if sum(map(bool, cells)) > 1 and not read_pmid(" ".join(cells))]
     columns = list(itertools.zip_longest(*wide[:1000], fillvalue=""))
     # Labels, years and row numbers are numbers too, but short ones.
     shares = [sum(_is_id(cell) and len(cell) > 4 for cell in column) / len(column) for column in columns]
@@ -94,9 +91,7 @@ def read_headerless(rows: Sequence[Row], choice: LabelChoice, contents: Contents
     if len(wide) * 2 > len(rows) and len(wide) > 1 and others and max(shares) >= 0.5:
         at = shares.index(max(shares))
         if not _is_id(wide[0][at] if at < len(wide[0]) else ""):
-            raise TriageError(
-                f"No column is named pmid, doi or title. If column {at + 1} holds PMIDs, name it pmid."
-            )
+            raise TriageError(f"No column is named pmid, doi or title. If column {at + 1} holds PMIDs, name it pmid.")
         header = ["pmid" if column == at else f"column {column + 1}" for column in range(len(columns))]
         read_table(header, rows, choice, contents)
         return contents

@@ -114,31 +114,21 @@ def read_label_columns(
 ) -> tuple[list[str], list[Label | None], list[str]]:
     """The columns that were read, each row's label, and the columns to ask about if none was read."""
     is_narrow = len(columns) <= _NARROW_TABLE_COLUMNS
-    names = [
-        name for name in columns if name not in used and _may_hold_labels(name, columns[name], is_narrow)
-    ]
+    names = [name for name in columns if name not in used and _may_hold_labels(name, columns[name], is_narrow)]
     plain = [name for name in names if column_key(name) in _PLAIN_COLUMNS]
     if choice.column:
         names = plain = [name for name in columns if column_key(name) == column_key(choice.column)][:1]
         if not names:
-            raise TriageError(
-                f"The file has no column {choice.column!r}. Its columns are {list(columns)[:60]}."
-            )
+            raise TriageError(f"The file has no column {choice.column!r}. Its columns are {list(columns)[:60]}.")
     if choice.relevant_values:
         if len(plain or names) != 1:
-            raise TriageError(
-                f"Say with label_column which column relevant_values is about: {list(columns)[:60]}."
-            )
+            raise TriageError(f"Say with label_column which column relevant_values is about: {list(columns)[:60]}.")
         name = (plain or names)[0]
-        meanings: dict[str, Mapping[str, Label] | None] = {
-            name: _stated_meanings(name, columns[name], choice)
-        }
+        meanings: dict[str, Mapping[str, Label] | None] = {name: _stated_meanings(name, columns[name], choice)}
     else:
         meanings = {name: _plain_meanings(name, columns[name], bool(choice.column)) for name in plain}
     read = [
-        [meaning.get(_value_key(value)) for value in columns[name]]
-        for name, meaning in meanings.items()
-        if meaning
+        [meaning.get(_value_key(value)) for value in columns[name]] for name, meaning in meanings.items() if meaning
     ]
     rows = [set(labels) for labels in zip(*read, strict=True)]
     if not read or len(read) < len(meanings) or any({"relevant", "irrelevant"} <= row for row in rows):

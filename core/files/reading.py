@@ -23,15 +23,13 @@ from pubmed_triage.core.files.unpacking import open_unpacked
 from pubmed_triage.core.limits import MAX_FILE_BYTES, MAX_RECORDS_PER_FILE, MAX_UNPACKED_BYTES
 from pubmed_triage.core.sources.pubmed_xml import BadXml, read_pubmed_xml
 
-_MAX_LINES = 40 * MAX_RECORDS_PER_FILE
+_MAX_LINES = 10_000_000
 _MAX_COLUMNS = 1000
 
 
 def _refuse_unpacked(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise TriageError(
-            f"The file unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB. Split it."
-        )
+        raise TriageError(f"The file unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB. Split it.")
 
 
 def read_lines(stream: IO[bytes]) -> list[str]:
@@ -47,27 +45,19 @@ def read_file(path: Path, choice: LabelChoice | None = None) -> Contents:
     choice = choice or LabelChoice()
     with open_unpacked(path) as stream:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise TriageError(
-                f"{path.name!r} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
-            )
+            raise TriageError(f"{path.name!r} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
         _refuse_unpacked(stream.seek(MAX_UNPACKED_BYTES + 1) if isinstance(stream, gzip.GzipFile) else 0)
         stream.seek(0)
         opening = stream.read(4096)
         stream.seek(0)
         if opening.startswith(b"PK\x03\x04"):
             contents = _read_workbook(stream, choice)
-        elif (
-            opening.replace(b"\0", b"")
-            .lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-            .startswith((b"<?", b"<!", b"<Pub"))
-        ):
+        elif opening.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"<?", b"<!", b"<Pub")):
             contents = _read_xml(stream)
         else:
             contents = _read_text(read_lines(stream), choice)
     if choice.column and contents.format in ("ris", "nbib", "xml"):
-        raise TriageError(
-            f"label_column {choice.column!r} applies to tables, and this file is {contents.format}."
-        )
+        raise TriageError(f"label_column {choice.column!r} applies to tables, and this file is {contents.format}.")
     if not contents.records:
         problem = f" At {contents.skipped[0].place}: {contents.skipped[0].reason}" if contents.skipped else ""
         raise TriageError(f"{path.name!r} holds no records.{problem} Check that it is the right file.")
@@ -82,6 +72,8 @@ def _read_text(lines: list[str], choice: LabelChoice) -> Contents:
             return read_medline(lines)
     if next((line for line in lines if line.strip()), "").lstrip().startswith("{"):
         return _read_json_lines(lines, choice)
+    if sum(len(line) > 1 for line in lines) > 2 * MAX_RECORDS_PER_FILE:
+        raise TriageError(f"The table has more than {MAX_RECORDS_PER_FILE:,} rows. Split it.")
     return read_delimited(lines, choice)
 
 
@@ -89,9 +81,7 @@ def _read_xml(stream: IO[bytes]) -> Contents:
     contents = Contents("xml")
     number = 0
     try:
-        for number, article in enumerate(
-            (one for one in read_pubmed_xml(stream) if isinstance(one, Article)), 1
-        ):
+        for number, article in enumerate((one for one in read_pubmed_xml(stream) if isinstance(one, Article)), 1):
             contents.add(f"record {number}", replace(article, id=""))
     except BadXml as error:
         if not contents.records:
@@ -136,16 +126,12 @@ def _sheets(stream: IO[bytes]) -> Iterator[list[Row]]:
                 if any(value is not None for value in row)
             ]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError):
-        raise TriageError(
-            "The file is a zip archive but not a readable xlsx workbook. Unpack or resave it."
-        ) from None
+        raise TriageError("The file is a zip archive but not a readable xlsx workbook. Unpack or resave it.") from None
 
 
 def _read_workbook(stream: IO[bytes], choice: LabelChoice) -> Contents:
     contents, sheets = Contents("xlsx"), list(_sheets(stream))
-    tables = [
-        (rows, at) for rows in sheets if (at := header_position([cells for _, cells in rows])) is not None
-    ]
+    tables = [(rows, at) for rows in sheets if (at := header_position([cells for _, cells in rows])) is not None]
     if not tables:
         return read_headerless(next(filter(None, sheets), []), choice, contents)
     for rows, at in tables:

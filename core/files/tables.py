@@ -64,9 +64,7 @@ def header_position(rows: Sequence[Sequence[str]]) -> int | None:
 
 def _cell(text: str) -> str:
     """Undoes the two ways of keeping a cell from being run as a formula: a leading ' and ="..."."""
-    return (
-        re.sub(r"""^'(?='*[-=+@\d])|^="(.*)"$""", r"\1", text.strip()) if text[:1] in "'=" else text.strip()
-    )
+    return re.sub(r"""^'(?='*[-=+@\d])|^="(.*)"$""", r"\1", text.strip()) if text[:1] in "'=" else text.strip()
 
 
 def _items(text: str) -> tuple[str, ...]:
@@ -86,9 +84,7 @@ def _article(cells: dict[str, str]) -> Article:
         journal=tidy(cells["journal"]),
         year=read_year(cells["year"]),
         abstract="" if cells["abstract"] == "[No abstract available]" else tidy(cells["abstract"]),
-        authors=_items(
-            cells["authors"] if ";" in cells["authors"] else cells["authors"].replace(" and ", ";")
-        ),
+        authors=_items(cells["authors"] if ";" in cells["authors"] else cells["authors"].replace(" and ", ";")),
         mesh=_items(cells["mesh"]),
         keywords=_items(cells["keywords"]),
         publication_types=_items(cells["publication_types"]),
@@ -106,17 +102,13 @@ def read_table(header: Sequence[str], rows: Sequence[Row], choice: LabelChoice, 
         if not any(cells) or cells[: len(header)] == header:
             continue
         if any(cells[len(header) :]):
-            contents.skip(
-                place, "It has more cells than the header. Put quotes around text that holds the separator."
-            )
+            contents.skip(place, "It has more cells than the header. Put quotes around text that holds the separator.")
         elif len(header) > 2 and not any(cells[1:]) and 0 not in has_id:
             contents.notes.append(f"The divider at {place} was passed over.")
         else:
             table.append((place, cells))
 
-    names = [
-        name if name and name not in header[:at] else f"column {at + 1}" for at, name in enumerate(header)
-    ]
+    names = [name if name and name not in header[:at] else f"column {at + 1}" for at, name in enumerate(header)]
     columns = {name: [cells[at] for _, cells in table] for at, name in enumerate(names)}
     contents.columns |= {field: names[at] for field, at in positions.items()}
     read, labels, doubtful = read_label_columns(columns, set(contents.columns.values()), choice)

@@ -18,9 +18,7 @@ OWN_NOTE = "pubmed-triage: "
 """Opens the RIS note in which our export keeps a decision, as JSON."""
 
 _RIS_LINE = re.compile(r"^\ufeff?\s?([A-Z][A-Z0-9]) {1,3}-(?: |$)")
-_TAGS = (
-    "TY TI T1 CT BT AB N2 JF T2 JO JA J2 PY Y1 DA AU A1 KW DO L3 UR L2 LA M3 PT N1 AN ID DB DP C2 C3 C5 PM"
-)
+_TAGS = "TY TI T1 CT BT AB N2 JF T2 JO JA J2 PY Y1 DA AU A1 KW DO L3 UR L2 LA M3 PT N1 AN ID DB DP C2 C3 C5 PM"
 _AS_THEY_ARE = {tag: tag for tag in _TAGS.split()}
 
 
@@ -64,9 +62,7 @@ def _ris_marks(notes: Sequence[str]) -> list[Mark]:
 
 def _ris_article(entry: Mapping[str, list[str]]) -> Article:
     def first(tags: str) -> list[str]:
-        return next(
-            (values for tag in tags.split() if (values := list(filter(None, entry.get(tag, []))))), []
-        )
+        return next((values for tag in tags.split() if (values := list(filter(None, entry.get(tag, []))))), [])
 
     return Article(
         id="",
@@ -86,10 +82,7 @@ def _ris_article(entry: Mapping[str, list[str]]) -> Article:
 def read_ris(lines: Sequence[str]) -> Contents:
     contents = Contents("ris")
     parser = rispy.RisParser(
-        mapping=_AS_THEY_ARE,
-        list_tags=list(_AS_THEY_ARE)[1:],
-        delimiter_tags_mapping={},
-        skip_unknown_tags=True,
+        mapping=_AS_THEY_ARE, list_tags=list(_AS_THEY_ARE)[1:], delimiter_tags_mapping={}, skip_unknown_tags=True
     )
     standard = [_RIS_LINE.sub(r"\1  - ", line.rstrip()) for line in lines]
     is_open = False

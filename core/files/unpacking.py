@@ -17,11 +17,7 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
         if not path.is_file():
             raise TriageError(f"There is no file at {str(path)!r}. Give the full path of a file.")
         with path.open("rb") as stream:
-            yield (
-                cast(IO[bytes], gzip.GzipFile(fileobj=stream))
-                if stream.peek(2)[:2] == b"\x1f\x8b"
-                else stream
-            )
+            yield (cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if stream.peek(2)[:2] == b"\x1f\x8b" else stream)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise TriageError(f"{path.name!r} is a damaged or cut-off gzip file. Download it again.") from None
     except OSError as error:

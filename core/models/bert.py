@@ -19,9 +19,7 @@ from pubmed_triage.core.workspace import Progress
 class BertClassifier:
     network: TextNetwork
 
-    def __init__(
-        self, settings: BertSettings, offline: bool = False, progress: Progress | None = None
-    ) -> None:
+    def __init__(self, settings: BertSettings, offline: bool = False, progress: Progress | None = None) -> None:
         self.settings, self.offline, self.progress = settings, offline, progress
         self.history: list[Epoch] = []
 
@@ -40,9 +38,7 @@ class BertClassifier:
         return self
 
     def predict_proba(self, articles: Sequence[Article]) -> Floats:
-        return np.asarray(
-            expit(self.network.infer(self._tokens(articles), progress=self.progress).astype(float))
-        )
+        return np.asarray(expit(self.network.infer(self._tokens(articles), progress=self.progress).astype(float)))
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

@@ -37,11 +37,7 @@ class ClassicalClassifier:
 
     def fit(self, articles: Sequence[Article], labels: Bools, validation: Labelled | None = None) -> Self:
         settings = self.settings
-        words = {
-            "ngram_range": (1, settings.longest_ngram),
-            "lowercase": False,
-            "min_df": 1 + (len(labels) > 50),
-        }
+        words = {"ngram_range": (1, settings.longest_ngram), "lowercase": False, "min_df": 1 + (len(labels) > 50)}
         is_tfidf = settings.weighting == "tfidf"
         shared = {"class_weight": "balanced", "random_state": settings.seed}
         self.pipeline = make_pipeline(

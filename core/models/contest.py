@@ -75,9 +75,7 @@ def _blend(members: Sequence[Entrant]) -> Entrant:
     """Averages logits, each standardised on its validation scores so that no member drowns the others."""
     folds = min(member.folds for member in members)
     settings = {"members": [member.name for member in members]}
-    blend = Entrant(
-        "blend", "blend of " + " + ".join(member.kind for member in members), settings, None, folds
-    )
+    blend = Entrant("blend", "blend of " + " + ".join(member.kind for member in members), settings, None, folds)
     for fold in range(folds):
         pairs = [[to_logits(scores) for scores in member.scores[fold]] for member in members]
         validation, test = (
@@ -98,9 +96,7 @@ def run_contest(
 ) -> list[Entrant]:
     """Returns the entrants and their blend: the winner, the best of each other kind, then the rest."""
     development = np.flatnonzero(~is_test)
-    folds = [
-        (development[train], development[held]) for train, held in stratified_folds(labels[development], seed)
-    ]
+    folds = [(development[train], development[held]) for train, held in stratified_folds(labels[development], seed)]
 
     def pick(rows: Indices) -> list[Article]:
         return [articles[row] for row in rows]
@@ -141,6 +137,5 @@ def run_contest(
             entrant.test.append(measure(labels[is_test], test, best_f1_threshold(labels[held], validation)))
     others = [entrant for entrant in entrants if not entrant.test]
     return sorted(
-        finalists + others,
-        key=lambda one: (one is not winner, not one.test, 1 if one.failure else -one.mean("f1")),
+        finalists + others, key=lambda one: (one is not winner, not one.test, 1 if one.failure else -one.mean("f1"))
     )

@@ -98,23 +98,15 @@ class TextNetwork(nn.Module):
         depth = self.encoder.config.num_hidden_layers
         self.encoder.requires_grad_(count >= depth)
         if 0 < count < depth:
-            stacks = [
-                one for one in self.encoder.modules() if isinstance(one, nn.ModuleList) and len(one) == depth
-            ]
+            stacks = [one for one in self.encoder.modules() if isinstance(one, nn.ModuleList) and len(one) == depth]
             if not stacks:
-                raise TriageError(
-                    f"This encoder's layers share weights. Set unfreeze_last_k to 0 or {depth}."
-                )
+                raise TriageError(f"This encoder's layers share weights. Set unfreeze_last_k to 0 or {depth}.")
             stacks[0][-count:].requires_grad_(True)
 
     def pad(self, batch: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         lengths = np.array([len(tokens) for tokens in batch])
         # GPU kernels want multiples of 8, and fewer distinct shapes mean fewer allocations.
-        width = (
-            int(lengths.max())
-            if self.device.type == "cpu"
-            else min(-(-lengths.max() // 8) * 8, self.max_length)
-        )
+        width = int(lengths.max()) if self.device.type == "cpu" else min(-(-lengths.max() // 8) * 8, self.max_length)
         mask = np.arange(width) < lengths[:, None]
         ids = np.full(mask.shape, self.tokenizer.pad_token_id)
         ids[mask] = np.concatenate(batch)
@@ -178,9 +170,7 @@ class TextNetwork(nn.Module):
     def save(self, folder: Path) -> None:
         self.encoder.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
-        save_file(
-            {name: value.cpu() for name, value in self.head.state_dict().items()}, folder / "head.safetensors"
-        )
+        save_file({name: value.cpu() for name, value in self.head.state_dict().items()}, folder / "head.safetensors")
 
     @classmethod
     def load(cls, folder: Path, max_length: int) -> "TextNetwork":

@@ -60,14 +60,10 @@ def fine_tune(
         optimiser.zero_grad()
         total = torch.zeros((), device=device)
         for rows in network.passes(batch, tokens):
-            targets, row_weights = torch.tensor(np.array([labels[rows], weights[rows]], np.float32)).to(
-                device
-            )
+            targets, row_weights = torch.tensor(np.array([labels[rows], weights[rows]], np.float32)).to(device)
             with autocast(device):
                 logits = network(*network.pad([tokens[row] for row in rows]))
-            loss = nn.functional.binary_cross_entropy_with_logits(
-                logits, targets, row_weights, reduction="sum"
-            )
+            loss = nn.functional.binary_cross_entropy_with_logits(logits, targets, row_weights, reduction="sum")
             scaler.scale(loss / len(batch)).backward()
             total += loss.detach()
         return total

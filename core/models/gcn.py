@@ -51,10 +51,7 @@ class GcnClassifier:
     """Labels enter only through the loss on the training articles: features and edges never see one."""
 
     def __init__(
-        self,
-        settings: GcnSettings,
-        vectors: Callable[[Sequence[Article]], Floats],
-        context: Sequence[Article] = (),
+        self, settings: GcnSettings, vectors: Callable[[Sequence[Article]], Floats], context: Sequence[Article] = ()
     ) -> None:
         """`context` holds the other articles of the graph, through which signal may pass."""
         self.settings, self.vectors, self.context = settings, vectors, context
@@ -65,20 +62,14 @@ class GcnClassifier:
         rows = {article_id: row for row, article_id in enumerate(nodes)}
         listed = list(nodes.values())
         vectors = torch.tensor(self.vectors(listed), dtype=torch.float32)
-        return (
-            _adjacency(listed, self.settings.use_edges),
-            vectors,
-            [rows[article.id] for article in articles],
-        )
+        return (_adjacency(listed, self.settings.use_edges), vectors, [rows[article.id] for article in articles])
 
     def fit(self, articles: Sequence[Article], labels: Bools, validation: Labelled | None = None) -> Self:
         torch.manual_seed(self.settings.seed)
         adjacency, vectors, rows = self._graph([*articles, *(validation[0] if validation else ())])
         train_rows, validation_rows = rows[: len(articles)], rows[len(articles) :]
         network = self.network = _Network(vectors.shape[1])
-        reduction = PCA(min(_DIMENSIONS, *vectors.shape), random_state=self.settings.seed).fit(
-            vectors.numpy()
-        )
+        reduction = PCA(min(_DIMENSIONS, *vectors.shape), random_state=self.settings.seed).fit(vectors.numpy())
         network.mean.copy_(torch.tensor(reduction.mean_))
         scale = np.sqrt(reduction.explained_variance_.mean()) + 1e-9
         network.axes[:, : reduction.n_components_] = torch.tensor(reduction.components_.T / scale)

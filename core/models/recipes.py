@@ -12,12 +12,7 @@ BIOMEDBERT = "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract"
 SAPBERT = "cambridgeltl/SapBERT-from-PubMedBERT-fulltext"
 BIOMED_ROBERTA = "allenai/biomed_roberta_base"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SHORT_NAMES = {
-    "biomedbert": BIOMEDBERT,
-    "sapbert": SAPBERT,
-    "biomed-roberta": BIOMED_ROBERTA,
-    "minilm": MINILM,
-}
+SHORT_NAMES = {"biomedbert": BIOMEDBERT, "sapbert": SAPBERT, "biomed-roberta": BIOMED_ROBERTA, "minilm": MINILM}
 
 _PRESETS: dict[str, dict[str, Any]] = {
     SAPBERT: {"learning_rate": 2e-5, "max_length": 512},

@@ -41,9 +41,7 @@ class Calibration:
             return self.threshold
         ascending = np.sort(unread)
         expected = np.cumsum(self.probabilities(ascending))
-        return min(
-            self.threshold, float(ascending[np.searchsorted(expected, (1 - TARGET_RECALL) * expected[-1])])
-        )
+        return min(self.threshold, float(ascending[np.searchsorted(expected, (1 - TARGET_RECALL) * expected[-1])]))
 
 
 def rarer_count(labels: Bools) -> int:

@@ -45,9 +45,7 @@ def contributions(corpus: Corpus, ranker: Ranker, articles: Sequence[Article]) -
 
 def evidence(article: Article, by_term: dict[str, float], sentences: Sequence[Sentence] | None) -> list[Term]:
     """Sections come from the authors' headings or from `sentences`: predicting them here would slow every call."""
-    parts = [
-        (one.text, one.section) for one in sentences or split_at_headings(article.abstract, article.headings)
-    ]
+    parts = [(one.text, one.section) for one in sentences or split_at_headings(article.abstract, article.headings)]
     places = [(article.title, "TITLE"), *((text, section or "ABSTRACT") for text, section in parts)]
     texts = [(b" %b " % b" ".join(words_of(text)), section) for text, section in places]
     ranked = (term for term in sorted(by_term, key=lambda term: -abs(by_term[term])) if is_telling(term))
@@ -62,9 +60,7 @@ def evidence(article: Article, by_term: dict[str, float], sentences: Sequence[Se
     ]
 
 
-def strongest_terms(
-    workspace: Workspace, review: Review, scorer: Scorer, count: int
-) -> tuple[list[Term], list[Term]]:
+def strongest_terms(workspace: Workspace, review: Review, scorer: Scorer, count: int) -> tuple[list[Term], list[Term]]:
     """The terms that weigh most for relevance, and against it."""
     by_column, ids = labelled_vectors(scorer.corpus, review)[0].matrix, list(review.training_labels)
     weights = scorer.ranker.weights
@@ -81,11 +77,7 @@ def strongest_terms(
         terms: dict[str, Term] = {}
         for column in columns:
             name = names.get(column, "")
-            if (
-                sign * weights[column] > 0
-                and is_telling(name)
-                and not name.startswith(("cites ", "citations of this"))
-            ):
+            if sign * weights[column] > 0 and is_telling(name) and not name.startswith(("cites ", "citations of this")):
                 terms.setdefault(name, Term(name, round(float(weights[column]), 3)))
         return list(terms.values())[:count]
 

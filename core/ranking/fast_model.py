@@ -1,14 +1,14 @@
 """The TF-IDF model: a linear SVM over several views of an article. docs/models.md explains the choices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit
-from sklearn.svm import LinearSVC
-from sklearn.utils.extmath import randomized_svd
+from sklearn.decomposition import PCA
 
 from pubmed_triage.core.articles import Article
 from pubmed_triage.core.models.interface import Bools, Epoch, Floats, Indices, Labelled
@@ -81,19 +81,41 @@ class Ranker:
     offset: float
 
     def __call__(self, vectors: Vectors) -> Floats:
-        return np.asarray(
-            vectors.matrix @ self.weights + (vectors.lacks * self.stand_ins).sum(axis=1) + self.offset
-        )
+        return np.asarray(vectors.matrix @ self.weights + (vectors.lacks * self.stand_ins).sum(axis=1) + self.offset)
+
+    def without_citations(self) -> "Ranker":
+        weights = self.weights.copy()
+        weights[BOUNDS[_OPTIONAL_VIEWS[1]] : BOUNDS[_OPTIONAL_VIEWS[1] + 1]] = 0
+        return Ranker(weights, self.stand_ins * [1, 0], self.offset)
 
 
-def _used_columns(matrix: Matrix) -> tuple[Indices, Matrix]:
+def _narrowed(matrix: Matrix) -> tuple[Indices, Matrix]:
+    """The columns that are in use, and the matrix with only those."""
     is_used = np.zeros(WIDTH, bool)
     is_used[matrix.indices] = True
     used, renumbered = np.flatnonzero(is_used), np.empty(WIDTH, np.int32)
     renumbered[used] = np.arange(len(used))
-    return used, sparse.csr_matrix(
-        (matrix.data, renumbered[matrix.indices], matrix.indptr), (matrix.shape[0], len(used))
-    )
+    arrays = (matrix.data.astype(float), renumbered[matrix.indices], matrix.indptr)
+    return used, sparse.csr_matrix(arrays, (matrix.shape[0], len(used)))
+
+
+def svm_dual(kernel: Callable[[Floats], Floats], labels: Bools, costs: Floats) -> Floats:
+    """Each article's coefficient in an SVM with squared hinge loss. `kernel` multiplies by the Gram matrix.
+
+    LinearSVC solves the same problem, but cannot centre sparse features, and uncentred ones rank worse.
+    """
+    signs, ridge = np.where(labels, 1.0, -1.0), 0.5 / costs
+    # Costs differ a thousandfold between the classes. Scaled to match, the problem takes a few dozen steps.
+    scales = 1 / np.sqrt(ridge + 2)
+
+    def objective(scaled: Floats) -> tuple[float, Floats]:
+        alphas = scaled * scales
+        pull = signs * kernel(signs * alphas) + ridge * alphas
+        return float(alphas @ (0.5 * pull - 1)), (pull - 1) * scales
+
+    bounds, options = Bounds(0, np.inf), {"gtol": 1e-3, "ftol": 1e-7}
+    solved = minimize(objective, np.zeros(len(labels)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return np.asarray(signs * scales * solved.x)
 
 
 class Corpus:
@@ -108,8 +130,12 @@ class Corpus:
         self.weighting = Weighting(rarity, np.sqrt([getattr(recipe, view) for view in VIEWS]))
         self.vectors = self.weighting(counts)
         self._sample = self.vectors[:: max(1, -(-size // _SAMPLE_ROWS))]
+        sample = self._sample.matrix
+        self._mean = (np.bincount(sample.indices, sample.data, WIDTH) / max(1, sample.shape[0])).astype(np.float32)
+        self._mean_square = float(np.square(self._mean).sum(dtype=float))
         self._optional_means = [self._mean_of(index) for index in range(len(_OPTIONAL_VIEWS))]
         self._topic_columns, self._topic_axes = self._find_topics()
+        self._topic_means = (self._sample.matrix[:, self._topic_columns] @ self._topic_axes).mean(axis=0)
 
     def _mean_of(self, index: int) -> Matrix:
         having = self._sample.matrix[~self._sample.lacks[:, index]]
@@ -124,34 +150,36 @@ class Corpus:
         columns = np.flatnonzero(np.bincount(words.indices) > 1)
         if min(words.shape[0], len(columns)) < 3 * _TOPICS or not self.recipe.topics:
             return columns[:0], np.zeros((0, 0), np.float32)
-        words = words[:, columns]
-        _, strengths, axes = randomized_svd(words, _TOPICS + 1, n_iter=5, random_state=0)
-        # The first axis is the average article.
-        axes = axes[1:].T / np.sqrt(strengths[1:] + 1e-6)
-        return columns, axes * np.sqrt(
-            self.recipe.topics / max(1e-9, (words @ axes).var(axis=0).sum()), dtype=np.float32
-        )
+        # Topics are told by their rare words, so rarity counts here a second time.
+        emphasis = self.weighting.rarity[columns]
+        analysis = PCA(_TOPICS, svd_solver="arpack", tol=1e-3, random_state=0)
+        strengths = analysis.fit(words[:, columns] @ sparse.diags(emphasis)).explained_variance_ ** 0.5 + 1e-9
+        scales = np.sqrt(self.recipe.topics / (strengths * strengths.sum()))
+        return columns, (emphasis[:, None] * analysis.components_.T * scales).astype(np.float32)
 
     def vectorise(self, articles: Sequence[Article]) -> Vectors:
         return self.weighting(count_terms(articles))
 
     def fit(self, vectors: Vectors, labels: Bools) -> Ranker:
-        used, features = _used_columns(vectors.matrix)
-        _, here, there = np.intersect1d(used, self._topic_columns, assume_unique=True, return_indices=True)
-        axes = self._topic_axes
-        features = sparse.hstack([features, sparse.csr_matrix(features[:, here] @ axes[there])], format="csr")
+        used, terms = _narrowed(vectors.matrix)
+        topics = vectors.matrix[:, self._topic_columns] @ self._topic_axes - self._topic_means
+        overlaps = terms @ self._mean[used]
+
+        def kernel(coefficients: Floats) -> Floats:
+            """For terms and topics less their means over the pool, and a constant for the intercept."""
+            total = coefficients.sum()
+            centring = total * (self._mean_square + 1 - overlaps) - overlaps @ coefficients
+            return np.asarray(terms @ (terms.T @ coefficients) + centring + topics @ (coefficients @ topics))
+
         found = labels.sum()
-        boost = 1 + (self.recipe.boost - 1) / (1 + found / 50)
-        weights = np.where(labels, boost * (~labels).sum() / found, 1.0)
-        # The primal solver uses no random numbers, so every process gets the same model. A large
-        # intercept term is barely penalised, which spares the term weights from doing its work.
-        svm = LinearSVC(C=self.recipe.strictness, dual=False, intercept_scaling=5, tol=1e-3)
-        learnt = svm.fit(features, labels, sample_weight=weights / weights.mean()).coef_[0]
-        term_weights = np.zeros(WIDTH, np.float32)
-        term_weights[used] = learnt[: len(used)]
+        boost = 1 + (self.recipe.boost - 1) / (1 + found / 100)
+        costs = np.where(labels, boost * (~labels).sum() / found, 1.0)
+        coefficients = svm_dual(kernel, labels, self.recipe.strictness * costs / costs.mean())
+        weights = self._mean * np.float32(-coefficients.sum())
+        weights[used] += terms.T @ coefficients
         # Topics are sums of words, so the model stays one weight per term, and its evidence exact.
-        term_weights[self._topic_columns] += axes @ learnt[len(used) :]
-        return self._standardised(term_weights)
+        weights[self._topic_columns] += self._topic_axes @ (coefficients @ topics)
+        return self._standardised(weights)
 
     def resembling(self, *examples: Vectors) -> Ranker:
         """Ranks by similarity to the given texts, for when there are not yet labels of both kinds."""
@@ -163,7 +191,8 @@ class Corpus:
         stand_ins = np.array([(mean @ weights)[0] for mean in self._optional_means], float)
         scores = Ranker(weights, stand_ins, 0.0)(self._sample)
         spread = float(scores.std()) if scores.std() > 1e-6 else 1.0
-        return Ranker(weights / np.float32(spread), stand_ins / spread, -float(scores.mean()) / spread)
+        weights /= np.float32(spread)
+        return Ranker(weights, stand_ins / spread, -float(scores.mean()) / spread)
 
 
 class TfidfClassifier:

@@ -14,13 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from pubmed_triage.core.models.interface import Bools, Floats
-from pubmed_triage.core.ranking.calibration import (
-    ENOUGH_FOR_METRICS,
-    Calibration,
-    calibrate,
-    out_of_fold,
-    rarer_count,
-)
+from pubmed_triage.core.ranking.calibration import ENOUGH_FOR_METRICS, Calibration, calibrate, out_of_fold, rarer_count
 from pubmed_triage.core.ranking.fast_model import Corpus, Ranker, Vectors
 from pubmed_triage.core.ranking.term_cache import pool_counts
 from pubmed_triage.core.retrieval import load_articles
@@ -66,11 +60,14 @@ class Scorer:
         rows = np.array([self.pool.rows.get(article_id, -1) for article_id in ids], int)
         raw = self.pool_raw[rows]
         if outside := [article_id for article_id, row in zip(ids, rows, strict=True) if row < 0]:
-            fast = self.ranker(self.corpus.vectorise(load_articles(workspace, outside, with_references=True)))
-            if self.mixture:
-                fast = self.mixture(fast, trained_logits(workspace, review, self.mixture.trained, outside))
-            raw[rows < 0] = fast
+            raw[rows < 0] = self.afresh(workspace, review, outside, self.ranker)
         return raw
+
+    def afresh(self, workspace: Workspace, review: Review, ids: Sequence[str], ranker: Ranker) -> Floats:
+        fast = ranker(self.corpus.vectorise(load_articles(workspace, ids, with_references=True)))
+        return (
+            self.mixture(fast, trained_logits(workspace, review, self.mixture.trained, ids)) if self.mixture else fast
+        )
 
 
 # Only the project used last is kept in memory.
@@ -96,9 +93,7 @@ def labelled_vectors(corpus: Corpus, review: Review) -> tuple[Vectors, Bools]:
 
 def unseen_labels(review: Review, trained: Run) -> list[str]:
     seen = trained.details["labels"]
-    return [
-        article_id for article_id, label in review.training_labels.items() if seen.get(article_id) != label
-    ]
+    return [article_id for article_id, label in review.training_labels.items() if seen.get(article_id) != label]
 
 
 def held_out_scores(review: Review, corpus: Corpus, mixture: Mixture | None) -> tuple[Floats | None, Bools]:
@@ -136,17 +131,13 @@ def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) 
     project, labels = review.project, review.training_labels
     if len(set(labels.values())) < 2:
         return None
-    fingerprint = hashlib.sha256(
-        repr((review.pool.fingerprint, labels, project.trained_version)).encode()
-    ).hexdigest()
+    fingerprint = hashlib.sha256(repr((review.pool.fingerprint, labels, project.trained_version)).encode()).hexdigest()
     with _turns[workspace.home, project.name]:
         with transaction(workspace.home) as db:
             last = runs.last_ranking(db, project)
             trained = runs.numbered(db, project, project.trained_version)
         is_calibrated = _is_calibrated(last, review, exactly=recalibrate)
-        run = (
-            last if last and last.fingerprint == fingerprint and (is_calibrated or not recalibrate) else None
-        )
+        run = last if last and last.fingerprint == fingerprint and (is_calibrated or not recalibrate) else None
         if run and (scorer := _scorer.get((project.id, run.version))):
             return scorer
 
@@ -164,18 +155,13 @@ def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) 
             raw = mixture(raw, logits)
 
         if last and (run or is_calibrated):
-            calibration, calibrated_on = (
-                Calibration(**last.details["calibration"]),
-                last.details["calibrated_on"],
-            )
+            calibration, calibrated_on = (Calibration(**last.details["calibration"]), last.details["calibrated_on"])
         else:
             calibration = calibrate(*held_out_scores(review, corpus, mixture))
             calibrated_on = (sum(labels.values()), len(review.history), len(review.pool.members))
         if not run:
             is_unread = np.ones(len(raw), bool)
-            is_unread[
-                [review.pool.rows[article_id] for article_id in (*review.labels, *review.set_aside)]
-            ] = False
+            is_unread[[review.pool.rows[article_id] for article_id in (*review.labels, *review.set_aside)]] = False
             details = {
                 "trained": project.trained_version,
                 "checkpoint": trained and trained.details["settings"].get("checkpoint"),
@@ -195,9 +181,7 @@ def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) 
                     kind = trained.kind if trained else "tfidf"
                     run = runs.save(db, project, kind, "ranking", review.label_position, details, fingerprint)
         _scorer.clear()
-        scorer = _scorer[project.id, run.version] = Scorer(
-            run, review.pool, corpus, ranker, mixture, calibration, raw
-        )
+        scorer = _scorer[project.id, run.version] = Scorer(run, review.pool, corpus, ranker, mixture, calibration, raw)
     return scorer
 
 

@@ -32,9 +32,7 @@ def pool_counts(workspace: Workspace, project_id: str, revisions: Mapping[str, i
             np.load(stream) as stored,
         ):
             names = stored["keys"].tolist()
-            blocks.append(
-                sparse.csr_matrix((stored["data"], stored["indices"], stored["indptr"]), (len(names), WIDTH))
-            )
+            blocks.append(sparse.csr_matrix((stored["data"], stored["indices"], stored["indptr"]), (len(names), WIDTH)))
             held += names
     known = set(held)
     lacking = [key for key in keys if key not in known]
@@ -52,17 +50,8 @@ def pool_counts(workspace: Workspace, project_id: str, revisions: Mapping[str, i
         saved = np.array([is_untidy or key not in known for key in keys], bool)
         block = counts if saved.all() else counts[saved]
         with suppress(OSError):  # A full disk must not stop the screening.
-            with (
-                replacing(folder / f"terms-{LAYOUT}-{secrets.token_hex(6)}.npz") as scratch,
-                scratch.open("wb") as out,
-            ):
-                np.savez(
-                    out,
-                    keys=np.array(keys)[saved],
-                    data=block.data,
-                    indices=block.indices,
-                    indptr=block.indptr,
-                )
+            with replacing(folder / f"terms-{LAYOUT}-{secrets.token_hex(6)}.npz") as scratch, scratch.open("wb") as out:
+                np.savez(out, keys=np.array(keys)[saved], data=block.data, indices=block.indices, indptr=block.indptr)
             for path in files if is_untidy else ():
                 path.unlink(missing_ok=True)
     return counts

@@ -21,7 +21,8 @@ _BITS = {"words": 20, "pairs": 21, "title": 19, "mesh": 18, "citations": 20}
 VIEWS = list(_BITS)
 BOUNDS = np.cumsum([0, *(2**bits for bits in _BITS.values())])
 WIDTH = int(BOUNDS[-1])
-# A long word also counts as its opening letters: a crude stem, which joins "randomised" and "randomly".
+# A word counts as its opening letters: a crude stem, which joins "randomised" and "randomly". Pairs keep whole
+# words, and so does anything with a digit, such as a gene's name.
 _STEM_LETTERS = 6
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
@@ -61,15 +62,15 @@ def _tags(article: Article) -> dict[str, list[str]]:
 
 
 def _text_columns(view: str, pair_view: str, texts: Sequence[str]) -> list[tuple[Any, Any, Any]]:
-    """Rows, columns, and where each term starts in the run of words: for words, stems and pairs."""
+    """Rows, columns, and where each term starts in the run of words: for stems, and for pairs."""
     rows, words = _flat([words_of(text) for text in texts])
-    hashes = _hashes(words)
-    long = np.flatnonzero(np.fromiter(map(len, words), np.int32, len(words)) > _STEM_LETTERS)
-    stems = _hashes([words[at][:_STEM_LETTERS] for at in long.tolist()])
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
+    run = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
+    hashes = _hashes(list(numbers))[run]
+    stems = _hashes([word[:_STEM_LETTERS] if word.isalpha() else word for word in numbers])
     paired = np.flatnonzero(rows[1:] == rows[:-1])
     return [
-        (rows, _columns(view, hashes), np.arange(len(rows))),
-        (rows[long], _columns(view, stems), long),
+        (rows, _columns(view, stems)[run], np.arange(len(rows))),
         (rows[paired], _columns(pair_view, (hashes[paired] << np.uint64(32)) | hashes[paired + 1]), paired),
     ]
 
@@ -106,12 +107,11 @@ def term_names(article: Article) -> dict[int, str]:
     names: dict[int, str] = {}
     for view, pair_view, texts in _runs([article]):
         words = [word.decode() for word in words_of(texts[0])]
-        for size, (_, columns, starts) in zip((1, 1, 2), _text_columns(view, pair_view, texts), strict=True):
+        for size, (_, columns, starts) in zip((1, 2), _text_columns(view, pair_view, texts), strict=True):
             for column, start in zip(columns.tolist(), starts.tolist(), strict=True):
                 names.setdefault(column, " ".join(words[start : start + size]))
     for view, tags in _tags(article).items():
         names |= zip(_tag_columns(view, [tags])[1].tolist(), tags, strict=True)
     return {
-        column: "citations of this paper" if name == f"cites {article.id}" else name
-        for column, name in names.items()
+        column: "citations of this paper" if name == f"cites {article.id}" else name for column, name in names.items()
     }

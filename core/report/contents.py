@@ -51,17 +51,14 @@ def _graph(workspace: Workspace, review: Review, scorer: Scorer | None) -> dict[
     described = describe(workspace, review, graph, scores)
     workspace.progress(0, 1, "Laying out the graph")
     places = (
-        nx.forceatlas2_layout(
-            part.to_undirected(), max_iter=min(300, 2 * 10**8 // len(shown) ** 2), gravity=3, seed=0
-        )
+        nx.forceatlas2_layout(part.to_undirected(), max_iter=min(300, 2 * 10**8 // len(shown) ** 2), gravity=3, seed=0)
         if shown
         else {}
     )
     rows = {at: row for row, at in enumerate(shown)}
     return {
         "nodes": [
-            {"id": at, "x": round(float(places[at][0]), 2), "y": round(float(places[at][1]), 2)}
-            | described[at]
+            {"id": at, "x": round(float(places[at][0]), 2), "y": round(float(places[at][1]), 2)} | described[at]
             for at in shown
         ],
         "edges": sorted([rows[citing], rows[cited]] for citing, cited in part.edges),
@@ -92,13 +89,8 @@ def _quality(workspace: Workspace, review: Review, scorer: Scorer) -> dict[str, 
 def _loss_band(run: Run) -> dict[str, Any]:
     """The median and the quartiles over folds, for as long as any fold ran."""
     histories = run.details["histories"]
-    epochs = [
-        [history[at][0] for history in histories if at < len(history)]
-        for at in range(max(map(len, histories)))
-    ]
-    low, median, high = (
-        np.array([np.percentile(losses, [25, 50, 75]) for losses in epochs]).T.round(4).tolist()
-    )
+    epochs = [[history[at][0] for history in histories if at < len(history)] for at in range(max(map(len, histories)))]
+    low, median, high = np.array([np.percentile(losses, [25, 50, 75]) for losses in epochs]).T.round(4).tolist()
     return {"name": f"run {run.version} ({run.kind})", "low": low, "median": median, "high": high}
 
 

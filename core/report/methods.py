@@ -53,7 +53,7 @@ def methods_paragraph(
         )
     elif flow.not_screened:
         sentences.append(
-            f"Screening is not complete: {flow.not_screened:,} records are unread and the stopping test is not met."
+            f"Screening continues: {flow.not_screened:,} records are unread, and the stopping test is not met."
         )
     if flow.undecided:
         sentences.append(f"{flow.undecided:,} records remain undecided.")

@@ -16,9 +16,7 @@ def render(contents: dict[str, Any] | None) -> str:
     here = files("pubmed_triage.core.report")
     parts = {name: (here / name).read_text(encoding="utf-8") for name in ("page.css", "graph.js", "page.js")}
     parts |= {"plotly.js": get_plotlyjs(), "data": json.dumps(contents).replace("<", "\\u003c")}
-    return re.sub(
-        r"/\*\{(\S+)\}\*/", lambda slot: parts[slot[1]], (here / "page.html").read_text(encoding="utf-8")
-    )
+    return re.sub(r"/\*\{(\S+)\}\*/", lambda slot: parts[slot[1]], (here / "page.html").read_text(encoding="utf-8"))
 
 
 def write(contents: dict[str, Any], path: Path) -> None:

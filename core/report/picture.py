@@ -29,14 +29,10 @@ def draw(contents: dict[str, Any]) -> bytes:
     ends = [[(nodes[end]["x"], nodes[end]["y"]) for end in edge] for edge in contents["graph"]["edges"]]
     graph.add_collection(LineCollection(ends, colors="#d9dee4", linewidths=0.4, zorder=0))
     for label, (colour, marker) in _STYLES.items():
-        if rows := [
-            (node["x"], node["y"], node["relevant_cited"]) for node in nodes if node["label"] == label
-        ]:
+        if rows := [(node["x"], node["y"], node["relevant_cited"]) for node in nodes if node["label"] == label]:
             x, y, cited = np.array(rows).T
             sizes = (1 + cited) * (5 if len(nodes) > 500 else 14)
-            graph.scatter(
-                x, y, sizes, color=colour, marker=marker, label=label, edgecolors="white", linewidths=0.3
-            )
+            graph.scatter(x, y, sizes, color=colour, marker=marker, label=label, edgecolors="white", linewidths=0.3)
     if nodes:
         graph.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False, fontsize=8)
 
@@ -48,9 +44,7 @@ def draw(contents: dict[str, Any]) -> bytes:
         ylabel="Relevant papers found",
         ylim=(0, 1.05 * len(finds) + 1),
     )
-    curve.set_title(
-        "The stopping test is met" if progress["stop"] else "The stopping test is not met yet", fontsize=10
-    )
+    curve.set_title("The stopping test is met" if progress["stop"] else "The stopping test is not met yet", fontsize=10)
     curve.spines[["top", "right"]].set_visible(False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png")

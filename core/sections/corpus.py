@@ -37,9 +37,7 @@ def from_rct_lines(lines: Iterable[str]) -> list[Example]:
         elif line.strip():
             label, _, sentence = line.strip().partition("\t")
             if (number := numbers.get(label.upper().rstrip("S"))) is None:
-                raise TriageError(
-                    f"Line {line_number} must start with one of {', '.join(SECTIONS)} and a tab."
-                )
+                raise TriageError(f"Line {line_number} must start with one of {', '.join(SECTIONS)} and a tab.")
             abstracts[-1].append((number, sentence))
     return [Example([text for _, text in rows], [label for label, _ in rows]) for rows in abstracts if rows]
 
@@ -52,9 +50,7 @@ def read_heading_table(lines: Iterable[str]) -> dict[str, str]:
 def from_articles(articles: Iterable[Article], table: Mapping[str, str]) -> Iterator[Example]:
     """Labelled where every part has a heading with a category, and unlabelled otherwise."""
     for article in articles:
-        categories = {
-            name: stated or table.get(name.upper(), "") for name, stated in article.headings.items()
-        }
+        categories = {name: stated or table.get(name.upper(), "") for name, stated in article.headings.items()}
         parts = split_at_headings(article.abstract, categories)
         rows = [(part.section, sentence) for part in parts for sentence in split_sentences(part.text)]
         labels = [SECTIONS.index(section) for section, _ in rows if section]
@@ -77,9 +73,7 @@ def from_file(path: Path, table: Mapping[str, str]) -> list[Example]:
 
 def _shingles(example: Example) -> set[int]:
     text = re.findall(r"[a-z]+", " ".join(example.sentences).lower())
-    return {
-        hash(tuple(text[at : at + _SHINGLE_WORDS])) for at in range(max(1, len(text) - _SHINGLE_WORDS + 1))
-    }
+    return {hash(tuple(text[at : at + _SHINGLE_WORDS])) for at in range(max(1, len(text) - _SHINGLE_WORDS + 1))}
 
 
 def without_repeats(examples: Iterable[Example], held_out: Sequence[Example]) -> list[Example]:

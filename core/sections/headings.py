@@ -20,9 +20,7 @@ _HEADING_WORDS: dict[Section, str] = {
 _HEADING_WORD = re.compile(
     "|".join(rf"\b(?P<{section}>{words})\b" for section, words in _HEADING_WORDS.items()), re.IGNORECASE
 )
-_CANDIDATE = re.compile(
-    r"(?:^|(?<=[.?!)]) )\s*(?P<heading>[A-Z][\w ,/&'’()-]{1,60}?) ?:(?:\s+|(?=[A-Z])|$)", re.M
-)
+_CANDIDATE = re.compile(r"(?:^|(?<=[.?!)]) )\s*(?P<heading>[A-Z][\w ,/&'’()-]{1,60}?) ?:(?:\s+|(?=[A-Z])|$)", re.M)
 _BARE = re.compile(r"(?:^|(?<=[.?!)]) )(?P<heading>[A-Z]{3}[A-Z ,/&]{0,40}?)\.?\s+(?=[A-Z][a-z ])", re.M)
 _FILLER = re.compile(
     r"\b(?:and|or|of|the|s|main|study|primary|secondary|principal|key|outcomes?|research|criteria|data"

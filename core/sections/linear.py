@@ -1,11 +1,13 @@
 """The plain sectioner: TF-IDF, position, logistic regression and Viterbi. A baseline, and a second teacher."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -22,9 +24,7 @@ def _sentences(examples: Sequence[Example]) -> list[str]:
 def _positions(examples: Sequence[Example]) -> Any:
     """One-hot: the place from the start, the place from the end, and the tenth of the abstract."""
     sizes = [len(example.sentences) for example in examples]
-    columns = [
-        (min(at, 5), 6 + min(size - 1 - at, 5), 12 + 10 * at // size) for size in sizes for at in range(size)
-    ]
+    columns = [(min(at, 5), 6 + min(size - 1 - at, 5), 12 + 10 * at // size) for size in sizes for at in range(size)]
     return sparse.csr_matrix(np.eye(22)[columns].sum(axis=1))
 
 
@@ -34,7 +34,9 @@ class LinearSectioner:
             tokenizer=words, token_pattern=None, ngram_range=(1, 2), min_df=3, sublinear_tf=True
         )
         features = sparse.hstack([self.vectoriser.fit_transform(_sentences(examples)), _positions(examples)])
-        self.learner = LogisticRegression(C=4, max_iter=300).fit(features.tocsr(), gold_labels(examples))
+        # Further iterations only polish the weights of rare words.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.learner = LogisticRegression(C=4, max_iter=300).fit(features.tocsr(), gold_labels(examples))
         counts = np.ones((len(SECTIONS), len(SECTIONS)))
         for labels in (example.labels or [] for example in examples):
             np.add.at(counts, (labels[:-1], labels[1:]), 1)

@@ -134,9 +134,7 @@ class SectionNetwork(nn.Module):
     def save(self, path: Path) -> None:
         # One entry, because safetensors writes several in a random order.
         settings = json.dumps({"switches": asdict(self.switches), "vocabulary": list(self.word_numbers)})
-        save_file(
-            {name: value.half() for name, value in self.state_dict().items()}, path, {"model": settings}
-        )
+        save_file({name: value.half() for name, value in self.state_dict().items()}, path, {"model": settings})
 
     @classmethod
     def load(cls, path: Path) -> Self:

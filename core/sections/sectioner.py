@@ -50,9 +50,7 @@ def divide(articles: Sequence[Article], home: Path) -> list[list[Sentence]]:
         ]
         for one in articles
     ]
-    open_rows = [
-        row for row, sentences in enumerate(abstracts) if any(not section for _, section in sentences)
-    ]
+    open_rows = [row for row, sentences in enumerate(abstracts) if any(not section for _, section in sentences)]
     paths: dict[int, list[int]] = {}
     if open_rows:
         network = _network(*_weights(home))
@@ -63,20 +61,14 @@ def divide(articles: Sequence[Article], home: Path) -> list[list[Sentence]]:
                     scores[at, SECTIONS.index(stated)] += 100
             paths[row] = network.decode(scores)
     return [
-        [
-            Sentence(text, stated or SECTIONS[paths[row][at]], not stated)
-            for at, (text, stated) in enumerate(sentences)
-        ]
+        [Sentence(text, stated or SECTIONS[paths[row][at]], not stated) for at, (text, stated) in enumerate(sentences)]
         for row, sentences in enumerate(abstracts)
     ]
 
 
 def _digests(home: Path, articles: Sequence[Article]) -> list[str]:
     model = _weights(home)
-    return [
-        hashlib.sha256(repr((model, one.abstract, one.headings)).encode()).hexdigest()[:32]
-        for one in articles
-    ]
+    return [hashlib.sha256(repr((model, one.abstract, one.headings)).encode()).hexdigest()[:32] for one in articles]
 
 
 def cached(db: Db, articles: Sequence[Article]) -> dict[str, list[Sentence]]:
@@ -110,21 +102,14 @@ def sectioned(workspace: Workspace, articles: Sequence[Article]) -> dict[str, li
     return found
 
 
-def only_sections(
-    workspace: Workspace, articles: Sequence[Article], wanted: Collection[Section]
-) -> list[Article]:
+def only_sections(workspace: Workspace, articles: Sequence[Article], wanted: Collection[Section]) -> list[Article]:
     """The articles, with each abstract cut down to the wanted sections."""
     sentences = sectioned(workspace, articles)
 
     def cut(article: Article) -> str:
-        texts = {
-            section: [one.text for one in sentences[article.id] if one.section == section]
-            for section in SECTIONS
-        }
+        texts = {section: [one.text for one in sentences[article.id] if one.section == section] for section in SECTIONS}
         return "\n".join(
-            f"{section}: {' '.join(texts[section])}"
-            for section in SECTIONS
-            if section in wanted and texts[section]
+            f"{section}: {' '.join(texts[section])}" for section in SECTIONS if section in wanted and texts[section]
         )
 
     return [replace(article, abstract=cut(article)) for article in articles]

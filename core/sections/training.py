@@ -76,18 +76,12 @@ def new_network(word_vectors: WordVectors, switches: Switches, seed: int) -> Sec
 
 
 def train_network(
-    network: SectionNetwork,
-    examples: Sequence[Example],
-    dev: Sequence[Example],
-    epochs: int,
-    pace: float = 1.0,
+    network: SectionNetwork, examples: Sequence[Example], dev: Sequence[Example], epochs: int, pace: float = 1.0
 ) -> SectionNetwork:
     """Leaves the network as it was after the epoch that did best on `dev`. `pace` scales the learning rates."""
     switches, shuffler = network.switches, random.Random(torch.initial_seed())
     dense = [value for name, value in network.named_parameters() if not name.startswith("embedding")]
-    optimisers: list[torch.optim.Optimizer] = [
-        torch.optim.AdamW(dense, lr=3e-3 * pace, weight_decay=0.05, fused=True)
-    ]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(dense, lr=3e-3 * pace, weight_decay=0.05, fused=True)]
     if switches.embeddings == "frozen":
         network.embedding.requires_grad_(False)
     else:
@@ -136,9 +130,7 @@ def fit_corrector(network: SectionNetwork, examples: Sequence[Example]) -> None:
     network.switches = replace(network.switches, corrector=True)
 
 
-def _teach(
-    network: SectionNetwork, labelled: Sequence[Example], unlabelled: Sequence[Example]
-) -> list[Example]:
+def _teach(network: SectionNetwork, labelled: Sequence[Example], unlabelled: Sequence[Example]) -> list[Example]:
     """Labels by the network and a linear model together. They err differently, so the pupil can pass both."""
     linear = LinearSectioner().fit(labelled)
     neural = network.scores([network.encode(example.sentences) for example in unlabelled])
@@ -176,9 +168,7 @@ def train_sectioner(
     if unlabelled and self_training_epochs:
         log.info("Self-training")
         taught = [*labelled, *labelled, *_teach(network, labelled, unlabelled)]
-        pupil = train_network(
-            new_network(word_vectors, switches, seed + 1), taught, dev, self_training_epochs
-        )
+        pupil = train_network(new_network(word_vectors, switches, seed + 1), taught, dev, self_training_epochs)
         # The authors' own labels have the last word.
         polished = train_network(copy.deepcopy(pupil), labelled, dev, epochs=2, pace=0.2)
         network = max(polished, pupil, network, key=lambda candidate: weighted_f1(candidate, dev))

@@ -14,9 +14,7 @@ def linked_pmids(
 ) -> dict[str, list[str]]:
     """Articles that iCite lacks are left out."""
     url = f"{settings.icite_url.rstrip('/')}/pubs?pmids={','.join(pmids)}&fl=pmid,{direction}"
-    records = with_retries(
-        "iCite", settings, attempts, lambda: json_records("iCite", get("iCite", url), "data")
-    )
+    records = with_retries("iCite", settings, attempts, lambda: json_records("iCite", get("iCite", url), "data"))
     return {
         str(record.get("pmid")): [str(pmid) for pmid in record[direction] or ()]
         for record in records

@@ -52,9 +52,7 @@ class OpenAlex:
     def references(self, pmids: Sequence[str]) -> dict[str, list[str]]:
         """The OpenAlex ids that each article cites. Those that OpenAlex lacks are left out."""
         cited: dict[str, list[str]] = {}
-        for work in self._works(
-            Works().filter_or(pmid=list(pmids)).select(["id", "ids", "referenced_works"])
-        ):
+        for work in self._works(Works().filter_or(pmid=list(pmids)).select(["id", "ids", "referenced_works"])):
             if pmid := _pmid(work):
                 cited.setdefault(pmid, []).extend(map(_last_part, work.get("referenced_works") or ()))
         return cited

@@ -79,11 +79,7 @@ def _read_hits(body: bytes) -> Hits:
         total=int(root.findtext("Count", "")),
         pmids=[one.text or "" for one in root.iterfind("IdList/Id")],
         translation=root.findtext("QueryTranslation", ""),
-        warnings=[
-            f"{one.tag}: {one.text}"
-            for path in ("ErrorList/*", "WarningList/*")
-            for one in root.iterfind(path)
-        ],
+        warnings=[f"{one.tag}: {one.text}" for path in ("ErrorList/*", "WarningList/*") for one in root.iterfind(path)],
     )
 
 
@@ -112,11 +108,7 @@ class PubMed:
 
         def request() -> T:
             _settings.set(settings)
-            identity = {
-                "tool": "pubmed-triage",
-                "email": settings.ncbi_email,
-                "api_key": settings.ncbi_api_key,
-            }
+            identity = {"tool": "pubmed-triage", "email": settings.ncbi_email, "api_key": settings.ncbi_api_key}
             try:
                 with utility(db="pubmed", **identity, **parameters) as reply:
                     body = reply.read()
@@ -124,9 +116,7 @@ class PubMed:
             except HTTPError as error:
                 raise _refusal(error) from None
             except (OSError, HTTPException):
-                raise Passing(
-                    "PubMed did not answer (no connection, or a time-out). Try again later."
-                ) from None
+                raise Passing("PubMed did not answer (no connection, or a time-out). Try again later.") from None
             except (BadXml, ParseError, ValueError):
                 # Also the rate limit, which sometimes comes as JSON with status 200.
                 raise Passing("PubMed did not answer (its reply was damaged). Try again later.") from None
@@ -144,9 +134,7 @@ class PubMed:
         return [article for article in self.fetch(pmids) if article.doi in dois] if pmids else []
 
     def citing(self, pmids: Sequence[str]) -> dict[str, list[str]]:
-        return self._ask(
-            Entrez.elink, _read_links, dbfrom="pubmed", linkname="pubmed_pubmed_citedin", id=list(pmids)
-        )
+        return self._ask(Entrez.elink, _read_links, dbfrom="pubmed", linkname="pubmed_pubmed_citedin", id=list(pmids))
 
     def search(self, query: str, limit: int, **dates: str) -> Hits:
         return self._ask(Entrez.esearch, _read_hits, term=query, retmax=limit, **dates)

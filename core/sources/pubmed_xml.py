@@ -14,7 +14,7 @@ _RETRACTED_PUBLICATION = "D016441"
 _SETS = ("PubmedArticleSet", "PubmedBookArticleSet")
 _CHUNK_BYTES = 2**16
 # The longest real records, with thousands of authors, are a few megabytes.
-_MAX_RECORD_BYTES = 16 * 2**20
+_MAX_RECORD_BYTES = 24 * 2**20
 
 
 class BadXml(TriageError):
@@ -53,13 +53,14 @@ def _records(stream: IO[bytes]) -> Iterator[Element]:
             events = list(parser.read_events())
             if root is None and events:
                 root = _checked_root(events[0][-1])
-            unfinished_bytes += len(chunk)
+            # An element costs far more memory than the few bytes that open it.
+            unfinished_bytes += len(chunk) + 30 * len(events)
             if root is not None and root.tag in _SETS and len(root) > 1:
                 yield from root[:-1]
                 del root[:-1]
                 unfinished_bytes = 0
             if unfinished_bytes > _MAX_RECORD_BYTES:
-                raise BadXml(f"A record in the XML is larger than the limit of {_MAX_RECORD_BYTES >> 20} MB.")
+                raise BadXml("A record in the XML is too large to be one of PubMed's.")
         parser.close()
     except ParseError as error:
         raise BadXml(f"The XML is damaged or cut off at line {error.position[0]}.") from None
@@ -157,9 +158,7 @@ def _journal_article(record: Element) -> Article:
         title = _text(article.find("VernacularTitle")) or title
     abstract, headings = _abstract(article.find("Abstract"))
     if not abstract:
-        others = sorted(
-            citation.findall("OtherAbstract"), key=lambda one: one.get("Language", "eng") != "eng"
-        )
+        others = sorted(citation.findall("OtherAbstract"), key=lambda one: one.get("Language", "eng") != "eng")
         abstract, headings = _abstract(others[0] if others else None)
     types = article.findall("PublicationTypeList/PublicationType")
     corrections = citation.iterfind("CommentsCorrectionsList/CommentsCorrections")

@@ -44,9 +44,7 @@ def titles(db: Db, ids: Sequence[str]) -> dict[str, tuple[str, int | None]]:
     """Each with its year."""
     return {
         at: (title, year)
-        for at, title, year in db.rows(
-            f"SELECT id, title, year FROM articles WHERE {among('id', ids)}", list(ids)
-        )
+        for at, title, year in db.rows(f"SELECT id, title, year FROM articles WHERE {among('id', ids)}", list(ids))
     }
 
 
@@ -98,9 +96,7 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
     if changed or merged:
         revision = db.advance("revision")
         rows = [_row(article, revision) for article in changed]
-        updates = ", ".join(
-            f"{name} = excluded.{name}" for name in _row(articles[0], revision) if name != "id"
-        )
+        updates = ", ".join(f"{name} = excluded.{name}" for name in _row(articles[0], revision) if name != "id")
         db.insert("articles", rows, f"ON CONFLICT (id) DO UPDATE SET {updates}")
     for alias in merged:
         target = catalogue.current_id(alias)
@@ -110,8 +106,7 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
     references = {at: list(one.references) for at, one in zip(ids, articles, strict=True) if one.references}
     if not from_pubmed:
         references = {
-            at: references[at]
-            for at in references.keys() - citations.lists(db, list(references), "references").keys()
+            at: references[at] for at in references.keys() - citations.lists(db, list(references), "references").keys()
         }
     citations.save(db, "references", "pubmed", references)
     if from_pubmed:
@@ -120,9 +115,7 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
 
 
 def _row(article: Article, revision: int) -> dict[str, object]:
-    plain = {
-        name: getattr(article, name) for name in ("id", "pmid", "doi", "title", "journal", "year", "abstract")
-    }
+    plain = {name: getattr(article, name) for name in ("id", "pmid", "doi", "title", "journal", "year", "abstract")}
     return plain | {
         "title_key": title_key(article),
         "details": json.dumps({name: getattr(article, name) for name in _DETAILS}, ensure_ascii=False),

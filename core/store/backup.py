@@ -26,9 +26,7 @@ def back_up_labels(home: Path) -> None:
                 SELECT name, {labels.COLUMNS} FROM {labels.TABLE} JOIN projects ON projects.id = project
                 WHERE position > ? ORDER BY position
             """
-            rows = [
-                (name, Event(*values)) for name, *values in db.rows(sql, copied if journal.exists() else 0)
-            ]
+            rows = [(name, Event(*values)) for name, *values in db.rows(sql, copied if journal.exists() else 0)]
             if not rows:
                 return
             known = articles.load(db, list({event.id: None for _, event in rows}))
@@ -37,14 +35,7 @@ def back_up_labels(home: Path) -> None:
                 for name, event in rows:
                     article = known[event.id]
                     # PubMed can supply the text again; for any other record this may be the only copy.
-                    kept = (
-                        "id",
-                        "pmid",
-                        "doi",
-                        "title",
-                        "year",
-                        *(() if article.pmid else ("journal", "abstract")),
-                    )
+                    kept = ("id", "pmid", "doi", "title", "year", *(() if article.pmid else ("journal", "abstract")))
                     entry = {
                         "project": name,
                         "event": event._asdict(),
@@ -68,16 +59,12 @@ def restore_labels(home: Path, journal: Path) -> tuple[int, list[int]]:
             try:
                 if line.strip():
                     entry = json.loads(line)
-                    event = Event(
-                        **entry["event"] | {"made_at": datetime.fromisoformat(entry["event"]["made_at"])}
-                    )
+                    event = Event(**entry["event"] | {"made_at": datetime.fromisoformat(entry["event"]["made_at"])})
                     entries[entry["project"]].setdefault(event.event, (event, Article(**entry["article"])))
             except (ValueError, KeyError, TypeError):
                 unreadable.append(number)
     if not entries:
-        raise TriageError(
-            f"{journal.name!r} holds no label events. Give the labels.jsonl from a backups folder."
-        )
+        raise TriageError(f"{journal.name!r} holds no label events. Give the labels.jsonl from a backups folder.")
     restored = 0
     with transaction(home) as db:
         for name, events in entries.items():
@@ -87,9 +74,7 @@ def restore_labels(home: Path, journal: Path) -> tuple[int, list[int]]:
             if lacking := [pair for key, pair in events.items() if key not in held]:
                 ids = articles.save(db, [article for _, article in lacking])
                 pool.add(db, project, "conversation", "restored labels", list(dict.fromkeys(ids)))
-                labels.append(
-                    db, project, [event._replace(id=at) for (event, _), at in zip(lacking, ids, strict=True)]
-                )
+                labels.append(db, project, [event._replace(id=at) for (event, _), at in zip(lacking, ids, strict=True)])
                 restored += len(lacking)
     back_up_labels(home)
     return restored, unreadable

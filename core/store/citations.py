@@ -46,7 +46,9 @@ def lists(db: Db, ids: Sequence[str], direction: Direction) -> dict[str, tuple[s
     """The lists that are known, over all sources."""
     sql = f"SELECT id FROM citation_lists WHERE direction = ? AND total IS NOT NULL AND {among('id', ids)}"
     empty: dict[str, tuple[str, ...]] = dict.fromkeys(db.column(sql, direction, list(ids)), ())
-    sql = f"SELECT id, string_agg(DISTINCT other, ' ') FROM citations WHERE direction = ? AND {among('id', ids)} GROUP BY id"
+    sql = f"""
+        SELECT id, string_agg(DISTINCT other, ' ') FROM citations WHERE direction = ? AND {among("id", ids)} GROUP BY id
+    """
     return empty | {at: tuple(sorted(others.split())) for at, others in db.rows(sql, direction, list(ids))}
 
 
@@ -82,7 +84,5 @@ def openalex_pmids(db: Db, works: Sequence[str]) -> dict[str, str | None]:
 
 def save_openalex_pmids(db: Db, pmids: Mapping[str, str | None]) -> None:
     db.insert(
-        "openalex_works",
-        [{"work": work, "pmid": pmid} for work, pmid in pmids.items()],
-        "ON CONFLICT DO NOTHING",
+        "openalex_works", [{"work": work, "pmid": pmid} for work, pmid in pmids.items()], "ON CONFLICT DO NOTHING"
     )

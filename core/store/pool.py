@@ -77,8 +77,8 @@ def load(db: Db, project: Project) -> Pool:
                 AND event NOT IN (SELECT replaces FROM labels WHERE project = $1 AND action = 'undo')
             )
             SELECT id, revision, kinds, title != '' OR abstract != '', joined
-            FROM articles JOIN (SELECT id, coalesce(min(joined_after_offer), 0) AS joined FROM entries GROUP BY id) USING (id)
-            ORDER BY id
+            FROM (SELECT id, coalesce(min(joined_after_offer), 0) AS joined FROM entries GROUP BY id)
+            JOIN articles USING (id) ORDER BY id
         """
         pool = Pool({row[0]: Member(*row[1:]) for row in db.rows(sql, project.id)})
         _last_loaded.clear()
@@ -103,9 +103,7 @@ def add(
         db.rows("UPDATE sources SET withdrawn = false, updated_at = ? WHERE id = ?", now(), source)
     else:
         taken = set(db.column("SELECT name FROM sources WHERE project = ?", project.id))
-        name = next(
-            one for one in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 3))) if one not in taken
-        )
+        name = next(one for one in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 3))) if one not in taken)
         source, repeats = db.advance("source"), len(ids) - len(distinct)
         db.rows(
             "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, false, ?)",
@@ -126,7 +124,8 @@ def add(
 
 def sources(db: Db, project: Project) -> list[Source]:
     sql = """
-        SELECT name, kind, identity, repeats + (SELECT count(*) FROM members WHERE source = sources.id), withdrawn, updated_at
+        SELECT name, kind, identity, repeats + (SELECT count(*) FROM members WHERE source = sources.id),
+            withdrawn, updated_at
         FROM sources WHERE project = ? ORDER BY id
     """
     return [Source(*row) for row in db.rows(sql, project.id)]
@@ -148,9 +147,7 @@ def record_offer(db: Db, project: Project, ids: Sequence[str]) -> None:
     if ids:
         last = db.advance("offer", len(ids))
         positions = list(range(last - len(ids) + 1, last + 1))
-        db.rows(
-            "INSERT INTO offers SELECT ?, unnest(?), ?, unnest(?)", project.id, positions, last, list(ids)
-        )
+        db.rows("INSERT INTO offers SELECT ?, unnest(?), ?, unnest(?)", project.id, positions, last, list(ids))
 
 
 def offers(db: Db, project: Project) -> dict[str, tuple[int, int]]:

@@ -24,13 +24,7 @@ class Run:
 
 
 def save(
-    db: Db,
-    project: Project,
-    kind: str,
-    role: Role,
-    label_position: int,
-    details: dict[str, Any],
-    fingerprint: str = "",
+    db: Db, project: Project, kind: str, role: Role, label_position: int, details: dict[str, Any], fingerprint: str = ""
 ) -> Run:
     version = db.advance(f"run of {project.id}")
     run = Run(version, kind, role, fingerprint, label_position, json.loads(json.dumps(details)), now())
@@ -68,9 +62,7 @@ def save_outputs(
     db: Db, project: Project, version: int, logits: Mapping[str, float], revisions: Mapping[str, int]
 ) -> None:
     shared = {"project": project.id, "version": version}
-    db.insert(
-        "run_outputs", [shared | {"id": at, "revision": revisions[at], "logit": logits[at]} for at in logits]
-    )
+    db.insert("run_outputs", [shared | {"id": at, "revision": revisions[at], "logit": logits[at]} for at in logits])
 
 
 def drop_outputs_except(db: Db, project: Project, versions: Sequence[int]) -> None:
@@ -100,13 +92,14 @@ def test_sides(db: Db, project: Project) -> dict[str, bool]:
 
 
 def save_test_sides(db: Db, project: Project, sides: Mapping[str, bool]) -> None:
-    db.insert(
-        "test_sides", [{"project": project.id, "id": at, "is_test": side} for at, side in sides.items()]
-    )
+    db.insert("test_sides", [{"project": project.id, "id": at, "is_test": side} for at, side in sides.items()])
 
 
 def encoder_vectors(db: Db, checkpoint: str, ids: Sequence[str]) -> dict[str, bytes]:
-    sql = f"SELECT id, vector FROM encoder_vectors JOIN articles USING (id, revision) WHERE checkpoint = ? AND {among('id', ids)}"
+    sql = f"""
+        SELECT id, vector FROM encoder_vectors JOIN articles USING (id, revision)
+        WHERE checkpoint = ? AND {among("id", ids)}
+    """
     return dict(db.rows(sql, checkpoint, list(ids)))
 
 

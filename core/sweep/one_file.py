@@ -33,7 +33,7 @@ def pack_model(weighting: Weighting, ranker: Ranker) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _unpack_model(packed: bytes) -> tuple[Weighting, Ranker]:
+def unpack_model(packed: bytes) -> tuple[Weighting, Ranker]:
     with np.load(io.BytesIO(packed)) as arrays:
         weighting = Weighting(arrays["rarity"], arrays["view_lengths"])
         return weighting, Ranker(arrays["weights"], arrays["stand_ins"], float(arrays["offset"]))
@@ -43,9 +43,7 @@ def records_in(path: Path) -> Iterator[Article | Deleted]:
     try:
         with open_unpacked(path) as stream:
             yield from (
-                one
-                for one in read_pubmed_xml(stream)
-                if one.pmid and one.pmid.isdecimal() and len(one.pmid) < 10
+                one for one in read_pubmed_xml(stream) if one.pmid and one.pmid.isdecimal() and len(one.pmid) < 10
             )
     except BadXml as error:
         raise TriageError(f"{path.name}: {error} Download it again.") from None
@@ -57,7 +55,7 @@ def articles_in(path: Path, pmids: Collection[str]) -> dict[str, Article]:
 
 def score_file(path: Path, model: bytes, keep: int) -> FileScores:
     """Every record's score, and the text of the best. Where a PMID recurs, its last entry stands."""
-    weighting, ranker = _unpack_model(model)
+    weighting, ranker = unpack_model(model)
     records, scores, best = records_in(path), dict[str, float](), dict[str, Article]()
     while batch := list(itertools.islice(records, 500)):
         articles = [one for one in batch if isinstance(one, Article)]

@@ -45,12 +45,8 @@ class Summary:
 def _in_release_order(given: Sequence[Path]) -> list[Path]:
     """NLM numbers its files, and a later one overrides an earlier."""
     paths = {path.resolve() for one in given for path in (one.rglob("*.xml.gz") if one.is_dir() else [one])}
-    if absent := [str(path) for path in paths if not path.is_file()] or (
-        [] if paths else list(map(str, given))
-    ):
-        raise TriageError(
-            f"There is no PubMed XML file at {absent[0]!r}. Give NLM's .xml.gz files, or their folder."
-        )
+    if absent := [str(path) for path in paths if not path.is_file()] or ([] if paths else list(map(str, given))):
+        raise TriageError(f"There is no PubMed XML file at {absent[0]!r}. Give NLM's .xml.gz files, or their folder.")
     return sorted(paths, key=lambda path: (path.name, path))
 
 
@@ -71,17 +67,13 @@ def _as_array(data: object) -> Any:
     return np.frombuffer(json.dumps(data).encode(), np.uint8)
 
 
-def _model(
-    workspace: Workspace, review: Review, paths: Sequence[Path], folder: Path
-) -> tuple[bytes, dict[str, Any]]:
+def _model(workspace: Workspace, review: Review, paths: Sequence[Path], folder: Path) -> tuple[bytes, dict[str, Any]]:
     if not (saved := folder / "model.npz").exists():
         shutil.rmtree(folder.parent, ignore_errors=True)  # Results under other labels are of no more use.
         workspace.progress(0, len(paths), "Training with random records as background")
         labels, known = review.training_labels, set(review.pool.ids)
         labelled = load_articles(workspace, list(labels), with_references=True)
-        model, check = background.train(
-            labelled, list(labels.values()), background.random_records(paths, known)
-        )
+        model, check = background.train(labelled, list(labels.values()), background.random_records(paths, known))
         _save(
             saved,
             model=np.frombuffer(model, np.uint8),
@@ -107,8 +99,7 @@ def _shortlist(
         standing += int(stands.sum())
         rows = np.flatnonzero(stands & ~np.isin(pmids, skipped))
         best += [
-            (float(scores[row]), str(pmids[row]), path)
-            for row in rows[np.argsort(-scores[rows], kind="stable")[:size]]
+            (float(scores[row]), str(pmids[row]), path) for row in rows[np.argsort(-scores[rows], kind="stable")[:size]]
         ]
         best = sorted(best, reverse=True)[:size]
     return best, standing
@@ -132,12 +123,7 @@ def _texts(folder: Path, shortlist: Sequence[tuple[float, str, Path]]) -> list[A
 
 
 def _score_files(
-    workspace: Workspace,
-    folder: Path,
-    paths: Sequence[Path],
-    model: bytes,
-    workers: int | None,
-    scheduler: str | None,
+    workspace: Workspace, folder: Path, paths: Sequence[Path], model: bytes, workers: int | None, scheduler: str | None
 ) -> None:
     failures = []
     work = partial(score_file, model=model, keep=_TEXTS_PER_FILE)
@@ -191,6 +177,4 @@ def sweep(
             )
     new = [article_id for article_id in ids if article_id not in review.pool.members]
     source = add_source(workspace, project, "sweep", "sweep of PubMed", new) if new else None
-    return Summary(
-        len(paths), len(paths) - len(pending), records, len(new), source, kind, facts["check"], ids
-    )
+    return Summary(len(paths), len(paths) - len(pending), records, len(new), source, kind, facts["check"], ids)

@@ -29,10 +29,7 @@ def _encoder_vectors(workspace: Workspace, checkpoint: str, articles: Sequence[A
         from pubmed_triage.core.models.bert import first_token_vectors
 
         vectors = first_token_vectors(checkpoint, batch, workspace.settings.offline, workspace.progress)
-        new = {
-            article.id: vector.astype(np.float16).tobytes()
-            for article, vector in zip(batch, vectors, strict=True)
-        }
+        new = {article.id: vector.astype(np.float16).tobytes() for article, vector in zip(batch, vectors, strict=True)}
         with transaction(workspace.home) as db:
             runs.save_encoder_vectors(db, checkpoint, new)
         stored |= new
@@ -54,9 +51,7 @@ def build(workspace: Workspace, review: Review, settings: dict[str, Any]) -> Cla
     if settings["family"] == "gcn":
         from pubmed_triage.core.models.gcn import GcnClassifier
 
-        return GcnClassifier(
-            GcnSettings(**fields), partial(_encoder_vectors, workspace, fields["checkpoint"]), pool
-        )
+        return GcnClassifier(GcnSettings(**fields), partial(_encoder_vectors, workspace, fields["checkpoint"]), pool)
     from pubmed_triage.core.ranking.fast_model import TfidfClassifier
 
     return TfidfClassifier(pool)

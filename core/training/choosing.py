@@ -36,9 +36,7 @@ def allowed_checkpoint(workspace: Workspace, checkpoint: str) -> str:
     if is_hub_name and not (workspace.settings.exchange and (workspace.settings.exchange / name).is_dir()):
         return name
     if not (folder := workspace.user_path(name)).is_dir():
-        raise TriageError(
-            f"The checkpoint {checkpoint!r} is neither a folder nor a Hugging Face name. Try `minilm`."
-        )
+        raise TriageError(f"The checkpoint {checkpoint!r} is neither a folder nor a Hugging Face name. Try `minilm`.")
     return str(folder)
 
 
@@ -48,9 +46,7 @@ def _settings_for(kind: str, given: dict[str, Any]) -> dict[str, Any]:
         raise TriageError(f"The {kind} model has no setting {sorted(unused)}. Leave it out.")
     if family is BertSettings:
         return as_stored(bert_settings(**given))
-    return as_stored(
-        GcnSettings(**given) if family is GcnSettings else ClassicalSettings(**given | {"learner": kind})
-    )
+    return as_stored(GcnSettings(**given) if family is GcnSettings else ClassicalSettings(**given | {"learner": kind}))
 
 
 def _earlier_run(workspace: Workspace, review: Review, version: int) -> Run | None:
@@ -80,9 +76,7 @@ def choose_model(
         raise TriageError("`run` restores a model as it was. Give no model or settings beside it.")
     if not version and kind in ("auto", "tfidf"):
         if unused := [*given, *["folds"] * bool(folds), *["only_if_better"] * only_if_better]:
-            raise TriageError(
-                f'{unused} are settings of a trained model. Add model="bert", or leave them out.'
-            )
+            raise TriageError(f'{unused} are settings of a trained model. Add model="bert", or leave them out.')
         if kind == "tfidf":
             install(workspace, review, None)
         return None

@@ -25,9 +25,7 @@ Entry = tuple[str, str, dict[str, Any]]
 """An entrant's kind, name and settings."""
 
 
-def entries(
-    kinds: Sequence[str], transformers: Sequence[BertSettings], gcn: GcnSettings, seed: int
-) -> list[Entry]:
+def entries(kinds: Sequence[str], transformers: Sequence[BertSettings], gcn: GcnSettings, seed: int) -> list[Entry]:
     found: list[Entry] = []
     for kind in dict.fromkeys(kinds):
         if kind == "tfidf":
@@ -57,13 +55,9 @@ def hold_contest(
         assigned = runs.test_sides(db, review.project)
         is_test = assign_test_side(ids, labels, assigned)
         if len(set(labels[is_test])) < 2 or min(labels[~is_test].sum(), (~labels[~is_test]).sum()) < FOLDS:
-            raise TriageError(
-                "Labels have changed so that one side of the split lacks a class. Label some more."
-            )
+            raise TriageError("Labels have changed so that one side of the split lacks a class. Label some more.")
         runs.save_test_sides(
-            db,
-            review.project,
-            {at: bool(side) for at, side in zip(ids, is_test, strict=True) if at not in assigned},
+            db, review.project, {at: bool(side) for at, side in zip(ids, is_test, strict=True) if at not in assigned}
         )
     entrants = [
         Entrant(
@@ -127,11 +121,7 @@ def send_to_wandb(workspace: Workspace, wandb_project: str, results: Sequence[Ru
             details = run.details
             mode: Any = "offline" if workspace.settings.offline else None
             with wandb.init(
-                project=wandb_project,
-                name=details["name"],
-                config=details["settings"],
-                mode=mode,
-                dir=workspace.home,
+                project=wandb_project, name=details["name"], config=details["settings"], mode=mode, dir=workspace.home
             ) as sent:
                 for fold, history in enumerate(details["histories"], 1):
                     for epoch, (loss, _) in enumerate(history, 1):

@@ -35,6 +35,4 @@ def _seconds_per_article(checkpoint: str) -> float:
 def cpu_minutes(checkpoint: str, labels: int, pool: int) -> int:
     """To train on four fifths of the labels, validate each epoch, and score the pool at a third of the cost each."""
     epochs = bert_settings(checkpoint).epochs_for(round(0.8 * labels))
-    return max(
-        1, round(_seconds_per_article(checkpoint) * (epochs * labels * (0.8 + 0.2 / 3) + pool / 3) / 60)
-    )
+    return max(1, round(_seconds_per_article(checkpoint) * (epochs * labels * (0.8 + 0.2 / 3) + pool / 3) / 60))

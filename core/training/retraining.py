@@ -60,9 +60,7 @@ def compare(folds: list[tuple[Bools, Floats, Floats]], share: float) -> Comparis
     def standard(scores: Floats) -> Floats:
         return (scores - scores.mean()) / (scores.std() + 1e-9)
 
-    mixed = [
-        (labels, share * standard(slow) + (1 - share) * standard(fast), fast) for labels, slow, fast in folds
-    ]
+    mixed = [(labels, share * standard(slow) + (1 - share) * standard(fast), fast) for labels, slow, fast in folds]
     means = (np.mean([average_precision_score(fold[0], fold[side]) for fold in mixed]) for side in (1, 2))
     return Comparison(len(folds), *(round(float(value), 4) for value in (*means, *paired_gain(mixed))))
 
@@ -83,18 +81,14 @@ def train(workspace: Workspace, review: Review, plan: Plan) -> tuple[Run, bool]:
             inner = stratified_folds(labels[rows], seed, min(7, labels[rows].sum(), (~labels[rows]).sum()))[0]
             rows, validation = rows[inner[0]], rows[inner[1]]
         return model.fit(
-            [articles[row] for row in rows],
-            labels[rows],
-            ([articles[row] for row in validation], labels[validation]),
+            [articles[row] for row in rows], labels[rows], ([articles[row] for row in validation], labels[validation])
         )
 
     folds, held_out, histories = [], {}, []
     for train_rows, held in stratified_folds(labels, seed)[:fold_count]:
         model = fit(train_rows, held if fold_count == 1 else None)
         logits = to_logits(model.predict_proba([articles[row] for row in held]))
-        folds.append(
-            (labels[held], logits, corpus.fit(vectors[train_rows], labels[train_rows])(vectors[held]))
-        )
+        folds.append((labels[held], logits, corpus.fit(vectors[train_rows], labels[train_rows])(vectors[held])))
         held_out |= {ids[row]: float(logit) for row, logit in zip(held, logits, strict=True)}
         histories.append(model.history)
     if fold_count > 1 or not isinstance(model, HasWeights):
