@@ -75,9 +75,7 @@ def main() -> None:
         ours, peer = np.max([list(map(rate, works)) for _ in range(3)], axis=0)
     print(f"{count:,} records: ours {ours:,.0f} a second, the plain script {peer:,.0f}, ratio {ours / peer:.2f}")
     print(f"Projected for {ALL_OF_PUBMED:,} records: {ALL_OF_PUBMED / ours / 3600:.1f} core-hours\n")
-    print(
-        f"Hidden among {len(unrelated) - len(unrelated) // 2} unrelated records; finds in as many places as were hidden:"
-    )
+    print(f"Among {len(unrelated) - len(unrelated) // 2} unrelated records, found in as many places as were hidden:")
     rows = [
         finds(name, unrelated)
         for name in ("cohen_ADHD", "cohen_OralHypoglycemics", "wallace_copd", "biodata_inventory")

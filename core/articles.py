@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Label = Literal["relevant", "irrelevant", "maybe"]
 
@@ -28,3 +28,8 @@ class Article:
     retracted: bool = False
     references: tuple[str, ...] | None = None
     """Ids of the works it cites. None means unknown, which is not the same as citing nothing."""
+
+
+def article_from_json(fields: Mapping[str, Any]) -> Article:
+    values: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in fields.items()}
+    return Article(**values)

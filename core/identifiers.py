@@ -1,6 +1,7 @@
 """PMIDs and DOIs as people type and paste them."""
 
 import re
+import unicodedata
 from urllib.parse import unquote
 
 _PMID = re.compile(
@@ -15,7 +16,11 @@ _DOI = re.compile(r"\b10\.[0-9]{4,9}(?:\.[0-9]+)*/\S+")
 
 def read_pmid(text: str) -> str | None:
     """The PMID that the whole text stands for: `123`, `PMID: 00123.`, `123.0` or a PubMed URL."""
-    match = _PMID.fullmatch(text.strip().strip("\"'[]()<>"))
+    text = unicodedata.normalize("NFKC", text).strip().strip("\"'[]()<>")
+    # A spreadsheet's 3.1015971E+07 still has every digit. Its 3.10E+07 does not.
+    if (power := re.fullmatch(r"([1-9])[.,]([0-9]+)[eE]\+?0?([0-9])", text)) and len(power[2]) == int(power[3]):
+        return power[1] + power[2]
+    match = _PMID.fullmatch(text)
     return match[1] if match else None
 
 

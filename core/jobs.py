@@ -97,10 +97,17 @@ def recent(home: Path) -> list[Job]:
     return [job for _, job in sorted(found, key=lambda pair: -pair[0])]
 
 
+def _prune(home: Path) -> None:
+    for old in [job for job in recent(home) if job.state != "running"][_KEPT_JOBS:]:
+        for ending in ("json", "log", "cancel"):
+            _path(home, old.id, ending).unlink(missing_ok=True)
+
+
 def adopt(home: Path, job: Job) -> None:
     """Makes a job of a call that this process is already running."""
     job.process = _identity(os.getpid())
     save(home, job)
+    _prune(home)
 
 
 def spawn(settings: Settings, tool: str, arguments: dict[str, Any], module: str) -> Job:
@@ -108,17 +115,11 @@ def spawn(settings: Settings, tool: str, arguments: dict[str, Any], module: str)
     home = settings.home
     (home / "jobs").mkdir(parents=True, exist_ok=True)
     with FileLock(home / "jobs" / "spawn.lock"):
-        others = recent(home)
-        for other in others:
-            if (
-                other.state == "running"
-                and other.has_own_process
-                and (other.tool, other.arguments) == (tool, arguments)
-            ):
+        for other in recent(home):
+            is_same = other.has_own_process and (other.tool, other.arguments) == (tool, arguments)
+            if is_same and other.state == "running":
                 return other
-        for old in [other for other in others if other.state != "running"][_KEPT_JOBS:]:
-            for ending in ("json", "log", "cancel"):
-                _path(home, old.id, ending).unlink(missing_ok=True)
+        _prune(home)
         job = Job(tool, arguments, has_own_process=True)
         with _path(home, job.id, "log").open("wb") as log:
             child = subprocess.Popen(

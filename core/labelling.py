@@ -89,9 +89,9 @@ def add_labels(workspace: Workspace, project_name: str | None, pieces: list[str]
         members = pool.load(db, project).members
     missing: dict[str, str] = {}
     unanswered: list[str] = []
-    if not all(key in members and members[key].has_text for key in keys):
-        found = locate(workspace, keys, refresh=False)
-        keys, unanswered = found.ids + found.unanswered, found.unanswered
+    if outside := [key for key in keys if key not in members]:
+        found = locate(workspace, outside, refresh=False)
+        keys, unanswered = [key for key in keys if key in members] + found.ids + found.unanswered, found.unanswered
         missing = {key: why for key, why in found.missing.items() if key not in unanswered}
         if unanswered:
             workspace.note(

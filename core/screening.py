@@ -20,12 +20,15 @@ from pubmed_triage.core.workspace import Workspace
 
 
 def with_texts(workspace: Workspace, review: Review) -> Review:
-    """Fetches the articles that joined the pool while PubMed was not answering."""
-    lacking = [at for at in review.pool.without_text if at.isdigit()]
+    """Completes the articles that joined the pool as bare PMIDs or titles while PubMed was not answering."""
+    if workspace.settings.offline:
+        return review
+    with transaction(workspace.home) as db:
+        lacking = [at for at in articles.awaiting_pubmed(db) if at in review.pool.members]
     if not lacking:
         return review
     if failed := fetch_pmids(workspace, lacking, attempts=1):
-        workspace.note(f"{len(failed)} articles in the pool have no text yet. {next(iter(failed.values()))}")
+        workspace.note(f"{len(failed)} articles in the pool have no abstract yet. {next(iter(failed.values()))}")
     return open_review(workspace, review.project.name)
 
 

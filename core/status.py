@@ -33,8 +33,7 @@ def prisma(db: Db, review: Review) -> Prisma:
     found = Counter[str]()
     for source in sources:
         found[source.kind] += source.records
-    sourced = pool.found_by(db, review.project, list(found)) if found else set()
-    found["labelled_in_withdrawn_source"] = len(review.pool.members.keys() - sourced)
+    found["labelled_in_withdrawn_source"] = sum(one.joined_after_offer is None for one in review.pool.members.values())
     excluded = [review.decision(article_id).deciding for article_id in review.labelled("irrelevant")]
     counts = review.counts()
     return Prisma(

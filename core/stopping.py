@@ -88,10 +88,18 @@ def obstacles(screened: Screened, recall: float = 0.95, confidence: float = 0.95
 def screened_so_far(workspace: Workspace, review: Review) -> Screened:
     with transaction(workspace.home) as db:
         offers = pool.offers(db, review.project)
+
+    def is_still_screened(article_id: str) -> bool:
+        """A run of misses among articles since withdrawn or set aside says nothing about those that remain."""
+        member = review.pool.members[article_id]
+        return member.joined_after_offer is not None and not any(
+            rule in member.kinds for rule in review.project.set_aside
+        )
+
     decided = sorted(
         (offers[at], label == "relevant")
         for at, label in review.labels.items()
-        if at in offers and label in ("relevant", "irrelevant")
+        if at in offers and (label == "relevant" or (label == "irrelevant" and is_still_screened(at)))
         if any(vote.action != "import" for vote in review.decision(at).votes)
     )
     last_decided = {batch: position for (position, batch), _ in decided}
@@ -102,7 +110,7 @@ def screened_so_far(workspace: Workspace, review: Review) -> Screened:
     lifted, late = review.project.rules_lifted, {}
     for at in review.unread if positions else ():
         member = review.pool.members[at]
-        joined = member.joined_after_offer
+        joined = member.joined_after_offer or 0
         if lifted and member.kinds:
             joined = max(joined, *(lifted.get(kind, 0) for kind in member.kinds.split()))
         if not member.has_text:  # The model could not have ranked it.

@@ -148,7 +148,12 @@ def test_kill_during_migration_and_the_backup_before_it(settings, chat, next_for
     chat.teach(3, 3)
     labels = chat.labels()
     monkeypatch.setattr(migrating, "MIGRATIONS", next_format)
-    code = "from pubmed_triage.core.store import migrating; migrating.MIGRATIONS = Path(sys.argv[1]); print('go'); call('project_status')"
+    code = """
+from pubmed_triage.core.store import migrating
+migrating.MIGRATIONS = Path(sys.argv[1])
+print("go")
+call("project_status")
+"""
     for _ in range(3 * rounds):
         kill_after(child(settings, code, next_format), "go", rng.uniform(0.3, 1.2))
     assert chat.labels() == labels

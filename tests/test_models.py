@@ -70,7 +70,7 @@ def test_a_classifier_learns_repeats_itself_and_survives_saving(build, tmp_path)
 
 
 def test_cleaning_and_lemmatising():
-    assert clean("Antibodies bound 12 fibrils (see www.example.org)", True) == "antibody bind fibril"
+    assert clean("Antibodies inhibited 12 fibrils (www.example.org)", True) == "antibody inhibit fibril"
 
 
 def test_presets_and_enough_steps():

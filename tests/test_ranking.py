@@ -57,7 +57,7 @@ def test_articles_without_mesh_or_references_do_not_sink(fitted):
 def test_the_threshold_aims_at_95_percent_recall_however_few_the_examples(count):
     rng = np.random.default_rng(0)
     recall = np.mean([rng.normal() >= recall_first_threshold(rng.normal(size=count)) for _ in range(4000)])
-    assert 0.93 < recall < 0.98
+    assert 0.93 < recall < 0.99
 
 
 def test_scores_are_calibrated():

@@ -56,7 +56,8 @@ def workbook(*sheets):
                 [10000002.0, "Second study", False],
             ],
         ),
-        '{"pmid": 10000001, "title": "Café β study", "label": 1}\n{"pmid": "10000002", "title": "Second study", "label": 0}',
+        '{"pmid": 10000001, "title": "Café β study", "label": 1}\n'
+        '{"pmid": "10000002", "title": "Second study", "label": 0}',
     ],
     ids=range(13),
 )
@@ -152,7 +153,7 @@ ER  -
 Link to the record: https://example.org/
 TY - JOUR
 TI - Third title
-AB - Third abstract
+AB\xa0– Third abstract
 AN - 176404503
 N1 - ASReview_relevant
 TY  - JOUR

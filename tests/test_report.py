@@ -90,7 +90,8 @@ def test_a_host_with_mcp_apps_shows_the_page_inline(settings, screened, page):
       addEventListener("message", ({ data }) => {
         const send = (message) => frame.contentWindow.postMessage({ jsonrpc: "2.0", ...message }, "*");
         if (data.method === "ui/initialize") send({ id: data.id, result: {} });
-        if (data.method === "ui/notifications/initialized") send({ method: "ui/notifications/tool-result", params: result });
+        const finished = { method: "ui/notifications/tool-result", params: result };
+        if (data.method === "ui/notifications/initialized") send(finished);
       });
       document.body.append(frame);
     }"""

@@ -94,6 +94,7 @@ def test_paging_covers_the_list_once(chat):
         123,
         123.0,
         "00000123",
+        "1.23E+02",
         "PMID: 123",
         "pmid:123.",
         [123],

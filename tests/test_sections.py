@@ -50,9 +50,9 @@ def test_the_shipped_weights_section_pasted_text(chat):
 
 
 def test_the_authors_headings_win(chat):
-    text = f"Results: {TRIAL[0]} METHODS AND RESULTS: {TRIAL[2]} {TRIAL[3]} Study design: {TRIAL[4]}"
+    text = f"Aim: {TRIAL[0]} METHODS AND RESULTS: {TRIAL[2]} {TRIAL[3]} Study design: {TRIAL[4]}"
     assert sections(chat("section_abstract", text=text)) == [
-        ("RESULTS", False),
+        ("OBJECTIVE", False),
         ("METHODS", True),
         ("RESULTS", True),
         ("METHODS", False),
@@ -79,12 +79,16 @@ def test_sections_reach_cards_and_evidence_and_are_cached(chat, services, monkey
     services.publish(Article("1", "1", title="Cough", abstract=" ".join(TRIAL)))
     chat.teach()
     chat("score_pmids", pmids=1, add_to_pool=True)
+    places = [
+        {one["section"] for one in chat("score_pmids", pmids=1, section_evidence=flag)["scores"][0]["evidence"]}
+        for flag in (False, True)
+    ]
+    assert "ABSTRACT" in places[0] - places[1]
     assert chat("next_batch", brief=True)["articles"][0]["abstract"] == f"{TRIAL[1]} {TRIAL[4]}"
     monkeypatch.setattr(sectioner, "divide", None)
     assert chat("fetch_article", pmids=1, sections="results")["articles"][0]["abstract"] == f"RESULTS: {TRIAL[3]}"
-    evidence = chat("score_pmids", pmids=1)["scores"][0]["evidence"]
-    assert all(one["term"].split()[0] in TRIAL[SECTIONS.index(one["section"])].lower() for one in evidence)
-    assert chat("score_pmids", pmids=RELEVANT[20])["scores"][0]["evidence"]
+    evidence = [one for one in chat("score_pmids", pmids=1)["scores"][0]["evidence"] if one["section"] in SECTIONS]
+    assert evidence and all(one["term"] in TRIAL[SECTIONS.index(one["section"])].lower() for one in evidence)
 
 
 def test_the_crf_agrees_with_brute_force():

@@ -134,3 +134,13 @@ def test_the_live_services_answer_as_the_fakes_do(tmp_path):
     assert len(PubMed(settings).citing([pmid])[pmid]) > 100
     assert len(icite.linked_pmids(settings, [pmid], "cited_by", attempts=2)[pmid]) > 100
     assert any(OpenAlex(settings).pmids(OpenAlex(settings).references([pmid])[pmid]).values())
+
+
+def test_rows_imported_during_an_outage_are_completed_later_or_can_be_dismissed(chat, services, saved):
+    chat.teach(2, 2)
+    services.outages["efetch"] = "down"
+    chat("import_file", path=str(saved("a.csv", f"pmid,title\n{RELEVANT[5]},Only a title\n77,")))
+    services.outages = {}
+    complete, unknown = chat("next_batch")["articles"]
+    assert (complete["abstract"], unknown["id"], unknown["score"]) == (PAPERS[RELEVANT[5]].abstract, "77", None)
+    assert chat("add_label", pmids=77, label="irrelevant")["changed"] == 1

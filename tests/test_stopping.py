@@ -80,3 +80,20 @@ def test_articles_added_later_were_never_sampled(chat, offered):
     assert sorted(late) == IRRELEVANT[-5:]
     chat.decide(late)
     assert chat("check_stopping")["stop"]
+
+
+def test_reading_from_the_bottom_does_not_pass(chat):
+    chat("search_pubmed", query="invented")
+    chat("add_label", pmids=RELEVANT[:25], label="relevant")
+    chat("add_label", pmids=IRRELEVANT[:25], label="irrelevant")
+    chat.decide(ids(chat("next_batch", offset=30, limit=320)["articles"]))
+    assert not chat("check_stopping")["stop"]
+
+
+def test_misses_in_a_withdrawn_source_leave_the_sequence(chat, saved):
+    for name, pmids in (("wrong.txt", IRRELEVANT[:100]), ("right.txt", RELEVANT)):
+        chat("import_file", path=str(saved(name, "\n".join(pmids))))
+    offered = ids(chat("next_batch", limit=60)["articles"])
+    chat.decide(offered)
+    chat("set_project", withdraw_source="wrong.txt")
+    assert chat("check_stopping")["screened_in_order"] == len(set(offered) & set(RELEVANT))

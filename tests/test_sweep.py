@@ -19,9 +19,20 @@ from tests.assistant import PAPERS, RELEVANT, ids, shell
 from tests.fake_services import article_set
 
 HIDDEN = RELEVANT[20:]
-OFF_TOPIC = (
-    ["soil", "river", "glacier", "hip", "fracture", "nursing", "wheat", "yield", "kinetics", "dose", "growth", "of", "the", "in", "was", "tested", "inhibitor"]
-)
+OFF_TOPIC = [
+    "soil",
+    "river",
+    "glacier",
+    "hip",
+    "fracture",
+    "nursing",
+    "wheat",
+    "kinetics",
+    "dose",
+    "growth",
+    "of",
+    "the",
+]
 
 
 def write(path, articles, deleted=()):

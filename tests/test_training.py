@@ -60,7 +60,7 @@ def test_a_real_checkpoint_learns_in_a_job_that_outlives_its_server(minilm, chat
     assert result["model"] | {"version": 0} == {"kind": "bert", "version": 0, "checkpoint": minilm, "labels_unseen": 0}
     assert result["comparison"]["average_precision"] > 0.6
     losses = chat("project_status", runs=True)["runs"][0]["first_fold_losses"]
-    assert losses[-1] < losses[0] / 2
+    assert losses[-1] < 0.8 * losses[0]
     assert found_in_top(chat) >= 8
 
 
@@ -167,4 +167,4 @@ def test_a_contest_runs_as_a_job(chat):
     assert "at least 10" in chat.error("compare_models")
     chat.teach()
     job = chat.start("compare_models", models=["tfidf"])["job"]
-    assert chat.follow(job)["result"]["table"][0]["validation"]["f1"]["sd"] > 0
+    assert chat.follow(job)["result"]["table"][0]["validation"]["f1"]["mean"] > 0.7

@@ -55,6 +55,9 @@ Reviewer = Annotated[Name | None, Field(description="Who decided, where several 
 Limit = Annotated[int, Field(ge=1, le=MAX_ROWS_PER_REPLY)]
 CardLimit = Annotated[Limit | None, Field(description="Default: 10, or fewer if the abstracts are long.")]
 Offset = Annotated[int, Field(ge=0)]
+SectionEvidence = Annotated[
+    bool, Field(description="Predict the section of each evidence term where no heading tells. Slower.")
+]
 FilePath = Annotated[str, Field(max_length=4000, description="A full path on the server's machine.")]
 Shelf = Annotated[
     Literal["relevant", "irrelevant", "maybe", "unlabelled", "proposed", "conflict", "set_aside"], AnyCase

@@ -1,6 +1,7 @@
 """Tools that train and compare models."""
 
 import itertools
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -178,12 +179,11 @@ def compare_models(
         comparing.require_wandb()
     workspace.require_heavy_job()
 
-    kinds = models or ["tfidf", "logistic", "forest", *["bert"] * (has_grid or has_gpu())]
+    kinds: Sequence[str] = models or ["tfidf", "logistic", "forest", *["bert"] * (has_grid or has_gpu())]
+    axes: Iterator[Any] = (axis or [None] for axis in (names, learning_rates, unfreeze_last_k))
     grid = [
         bert_settings(name, learning_rate=rate, unfreeze_last_k=layers, epochs=epochs, max_length=max_length, seed=seed)
-        for name, rate, layers in itertools.product(
-            names or [None], learning_rates or [None], unfreeze_last_k or [None]
-        )
+        for name, rate, layers in itertools.product(*axes)
     ]
     gcn = GcnSettings(full_name(names[0]) if names else MINILM, seed=seed)
     results = comparing.hold_contest(workspace, review, comparing.entries(kinds, grid, gcn, seed), seed, folds)

@@ -142,7 +142,7 @@ def project_status(
     with transaction(workspace.home) as db:
         review = read_review(db, projects.choose(db, project))
         last = stored_runs.last_ranking(db, review.project)
-        fields = _settings(db, review) | {
+        fields: dict[str, Any] = _settings(db, review) | {
             "projects": [one.name for one in projects.all_projects(db)],
             "prisma": status.prisma(db, review),
             "flags_confirmed": status.track_records(review, stored_runs.flags(db, review.project))[

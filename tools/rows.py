@@ -32,6 +32,8 @@ class Scored:
     @classmethod
     def of(cls, workspace: Workspace, review: Review, ids: Sequence[str], scorer: Scorer | None = None) -> "Scored":
         scorer = scorer or scorer_for(workspace, review)
+        without_text = set(review.pool.without_text)
+        ids = [article_id for article_id in ids if article_id not in without_text]
         raw = dict(zip(ids, scorer.raw(workspace, review, ids).tolist(), strict=True)) if scorer else {}
         return cls(workspace, review, scorer, raw)
 
@@ -40,7 +42,7 @@ class Scored:
         return model_of(self.scorer.run) if self.scorer else None
 
     def best_first(self, ids: Sequence[str]) -> list[str]:
-        return sorted(ids, key=lambda article_id: -self.raw.get(article_id, 0.0))
+        return sorted(ids, key=lambda article_id: -self.raw.get(article_id, -np.inf))
 
     def scores(self) -> dict[str, float]:
         if not self.scorer:

@@ -1,11 +1,11 @@
 """Tools that rank articles."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from pubmed_triage.core.workspace import Workspace
-from pubmed_triage.tools.arguments import Limit, Offset, Pmids, Project, Shelf
+from pubmed_triage.tools.arguments import Limit, Offset, Pmids, Project, SectionEvidence, Shelf
 from pubmed_triage.tools.facts import recall_statement
 from pubmed_triage.tools.replies import Missing, Model, Reply, Row, missing_rows
 
@@ -25,6 +25,7 @@ def score_pmids(
     workspace: Workspace,
     pmids: Pmids,
     add_to_pool: Annotated[bool, Field(description="Also add them to what the project screens.")] = False,
+    section_evidence: SectionEvidence = False,
     project: Project = None,
     limit: Limit = 20,
     offset: Offset = 0,
@@ -33,23 +34,27 @@ def score_pmids(
     a probability, and `flagged` aims to catch 95% of the relevant ones. Needs labels of both kinds. Fetches what it
     lacks and refits the model if labels have changed."""
     from pubmed_triage.core.citations.gathering import add_free_references
-    from pubmed_triage.core.retrieval import locate
+    from pubmed_triage.core.retrieval import load_articles, locate
     from pubmed_triage.core.review import add_source, open_review
     from pubmed_triage.core.screening import with_texts
+    from pubmed_triage.core.sections.sectioner import sectioned
     from pubmed_triage.tools.rows import Scored
 
     with_texts(workspace, open_review(workspace, project)).require_labels(1, "Scoring")
     found = locate(workspace, pmids)
     add_free_references(workspace, found.ids)
-    source = {}
+    source: dict[str, Any] = {}
     if add_to_pool and found.ids:
         source["source"] = add_source(workspace, project, "conversation", "scored list", found.ids)
     scored = Scored.of(workspace, open_review(workspace, project), found.ids)
     assert scored.scorer
     scored.remember_flags()
+    page = scored.best_first(found.ids)[offset : offset + limit]
+    if section_evidence:
+        sectioned(workspace, load_articles(workspace, page))
     interval = scored.scorer.calibration.recall_interval
     return Scores(
-        scores=scored.rows(scored.best_first(found.ids)[offset : offset + limit], explained=True),
+        scores=scored.rows(page, explained=True),
         total=len(found.ids),
         flagged_total=len(scored.flagged()),
         model=scored.model,
@@ -99,7 +104,7 @@ def find_articles(
     ids = scored.best_first(ids)
     if min_score is not None:
         scores = scored.scores()
-        ids = [article_id for article_id in ids if scores[article_id] >= min_score]
+        ids = [article_id for article_id in ids if scores.get(article_id, -1) >= min_score]
     doubts = doubtful_labels(review, scored.scorer) if doubtful else {}
     if doubtful:
         matching = set(ids)

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from pubmed_triage.core.workspace import Workspace
-from pubmed_triage.tools.arguments import CardLimit, Offset, Project
+from pubmed_triage.tools.arguments import CardLimit, Offset, Project, SectionEvidence
 from pubmed_triage.tools.facts import counts_of, fitting
 from pubmed_triage.tools.replies import Counts, Model, Reply, Row
 
@@ -29,6 +29,7 @@ class Batch(Reply):
 def next_batch(
     workspace: Workspace,
     brief: Annotated[bool, Field(description="Only each abstract's objective and conclusion.")] = False,
+    section_evidence: SectionEvidence = False,
     project: Project = None,
     limit: CardLimit = None,
     offset: Offset = 0,
@@ -41,7 +42,7 @@ def next_batch(
     from pubmed_triage.core.ranking.scoring import scorer_for
     from pubmed_triage.core.retrieval import load_articles
     from pubmed_triage.core.review import open_review
-    from pubmed_triage.core.sections.sectioner import briefly
+    from pubmed_triage.core.sections.sectioner import briefly, sectioned
     from pubmed_triage.core.stopping import screened_so_far
     from pubmed_triage.tools.rows import Scored
 
@@ -62,6 +63,8 @@ def next_batch(
     shown = briefly(workspace, articles) if brief else articles
     shown = shown if limit else fitting(shown)
     articles, ids = articles[: len(shown)], [article.id for article in shown]
+    if section_evidence:
+        sectioned(workspace, articles)
     scored = Scored.of(workspace, review, ids, scorer)
     rows = scored.fields(articles, explained=True)
     if start:
@@ -70,7 +73,8 @@ def next_batch(
     if scorer:
         for row, reason in zip(rows, screening.likely_reasons(review, scorer.corpus, ids), strict=True):
             row |= {"likely_reason": reason} if reason else {}
-    screening.record_offer(workspace, review, ids)
+    # What an offset jumps over counts as offered too, or reading from the bottom could pass the stopping test.
+    screening.record_offer(workspace, review, queue[:offset] + ids)
     scored.remember_flags()
     cards = [Card(**row, journal=one.journal, abstract=one.abstract) for row, one in zip(rows, shown, strict=True)]
     return Batch(articles=cards, total=len(queue), ranked_by=ranked_by, model=scored.model, counts=counts_of(review))

@@ -37,7 +37,7 @@ def search_gaps(workspace: Workspace, review: Review) -> tuple[list[str], list[S
     if not (queries := " ".join(saved_queries(workspace, review)).lower()):
         return [], []
     with transaction(workspace.home) as db:
-        hits = pool.found_by(db, review.project, ["search"])
+        hits = pool.found_by(db, review.project, "search")
     missed = [at for at in review.labelled("relevant") if at.isdigit() and at not in hits]
     if not missed:
         return [], []

@@ -12,14 +12,14 @@ from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.models.interface import Floats
 from pubmed_triage.core.ranking.fast_model import Corpus
 from pubmed_triage.core.ranking.scoring import scorer_for
-from pubmed_triage.core.ranking.terms import count_terms
+from pubmed_triage.core.ranking.terms import Matrix, count_terms
 from pubmed_triage.core.retrieval import Found, load_articles, locate
 from pubmed_triage.core.review import Review, add_source, open_review
 from pubmed_triage.core.store.citations import Direction
 from pubmed_triage.core.workspace import Workspace
 
-LINK_WEIGHT = 0.5
-"""Standard deviations of the model's score per unit of log(1 + links). benchmarks/snowballing.py chooses it."""
+LINK_WEIGHT = 0.1
+"""Standard deviations of the text score per unit of log(1 + links). benchmarks/snowballing.py chooses it."""
 MAX_NEIGHBOURS = 2_000
 
 
@@ -40,13 +40,20 @@ def rank_value(scores: Floats, strengths: Floats, link_weight: float = LINK_WEIG
     return scores + link_weight * np.log1p(strengths)
 
 
-def _scores(workspace: Workspace, review: Review, seeds: Sequence[str], ids: Sequence[str]) -> Floats:
-    """The model's or, while there is none, similarity to the given papers."""
+def similarity(counts: Matrix, seeds: int) -> Floats:
+    """For when there is no model: how much the text of the later rows resembles that of the first `seeds`."""
+    corpus = Corpus(counts)
+    return corpus.resembling(corpus.vectors[:seeds]).without_citations()(corpus.vectors[seeds:])
+
+
+def _rank_values(workspace: Workspace, review: Review, seeds: Sequence[str], neighbours: Sequence[Neighbour]) -> Floats:
+    """The text score leaves the model's view of citations out, so that links do not count twice."""
+    ids, strengths = [one.id for one in neighbours], np.array([one.strength for one in neighbours])
     if scorer := scorer_for(workspace, review):
-        # Links are added by the caller, and must not count twice.
-        return scorer.afresh(workspace, review, ids, scorer.ranker.without_citations())
-    corpus = Corpus(count_terms(load_articles(workspace, [*seeds, *ids])))
-    return corpus.resembling(corpus.vectors[: len(seeds)])(corpus.vectors[len(seeds) :])
+        scores = scorer.afresh(workspace, review, ids, scorer.ranker.without_citations())
+    else:
+        scores = similarity(count_terms(load_articles(workspace, [*seeds, *ids])), len(seeds))
+    return rank_value(scores, strengths)
 
 
 def snowball(
@@ -83,9 +90,7 @@ def snowball(
         source = add_source(workspace, project, "citations", "citation neighbours", sorted(new))
     review = open_review(workspace, project)
     if neighbours:
-        values = rank_value(
-            _scores(workspace, review, pmids, found.ids), np.array([one.strength for one in neighbours])
-        )
+        values = _rank_values(workspace, review, pmids, neighbours)
         ranked = [neighbours[row] for row in np.argsort(-values, kind="stable")]
         neighbours = sorted(ranked, key=lambda one: review.labels.get(one.id) == "irrelevant")
     covered: dict[str, dict[str, int]] = {one: coverage(workspace, pmids, one) for one in directions}

@@ -34,6 +34,8 @@ def _refuse_unpacked(size: int) -> None:
 
 def read_lines(stream: IO[bytes]) -> list[str]:
     text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if not text.strip():
+        raise TriageError("The file is empty. Check that it is the right one.")
     if "\0" in text:
         raise TriageError("The file is not text. Save it as CSV, xlsx or RIS.")
     if max(text.count("\n"), text.count("\r")) > _MAX_LINES:

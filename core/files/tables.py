@@ -117,18 +117,18 @@ def read_table(header: Sequence[str], rows: Sequence[Row], choice: LabelChoice, 
         contents.columns["label"] = ", ".join(read)
 
     for number, (place, row) in enumerate(table):
-        cells = dict.fromkeys(_NAMES, "") | {field: row[at] for field, at in positions.items()}
-        article = _article(cells)
-        if not article.pmid and cells["pmid"].lower() not in _NO_ID and not read_doi(cells["pmid"]):
-            problem = f"{cells['pmid'][:30]!r} is not a PMID."
+        fields = dict.fromkeys(_NAMES, "") | {field: row[at] for field, at in positions.items()}
+        article = _article(fields)
+        if not article.pmid and fields["pmid"].lower() not in _NO_ID and not read_doi(fields["pmid"]):
+            problem = f"{fields['pmid'][:30]!r} is not a PMID."
             if not (article.title or article.doi):
                 contents.skip(place, problem)
                 continue
             contents.notes.append(f"At {place}, {problem} The record is known by its DOI or title.")
-        marks = [] if choice.column else rayyan_marks(cells["notes"])
-        details = cells["reviewer"], cells["reason"], cells["note"] or cells["notes"]
+        marks = [] if choice.column else rayyan_marks(fields["notes"])
+        details = fields["reviewer"], fields["reason"], fields["note"] or fields["notes"]
         if label := labels[number] if labels else None:
             marks = [Mark(label, *details)]
-        elif not marks and (proposed := label_of(cells["proposed"])) and len(cells["proposed"]) > 4:
+        elif not marks and (proposed := label_of(fields["proposed"])) and len(fields["proposed"]) > 4:
             marks = [Mark(proposed, *details, is_proposal=True)]
         contents.add(place, article, marks)

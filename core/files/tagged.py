@@ -13,11 +13,11 @@ from pubmed_triage.core.files.marks import label_of, rayyan_marks
 from pubmed_triage.core.files.records import Contents, Mark, read_year, tidy
 from pubmed_triage.core.identifiers import read_doi, read_pmid
 
-RIS_START, MEDLINE_START = re.compile(r"\ufeff?\s*TY {1,3}- ?"), re.compile(r"\ufeff?PMID- ")
+RIS_START, MEDLINE_START = re.compile(r"\ufeff?\s*TY\s{1,3}[-–—]"), re.compile(r"\ufeff?PMID- ")
 OWN_NOTE = "pubmed-triage: "
 """Opens the RIS note in which our export keeps a decision, as JSON."""
 
-_RIS_LINE = re.compile(r"^\ufeff?\s?([A-Z][A-Z0-9]) {1,3}-(?: |$)")
+_RIS_LINE = re.compile(r"^\ufeff?\s?([A-Z][A-Z0-9])\s{1,3}[-–—](?:\s|$)")
 _TAGS = "TY TI T1 CT BT AB N2 JF T2 JO JA J2 PY Y1 DA AU A1 KW DO L3 UR L2 LA M3 PT N1 AN ID DB DP C2 C3 C5 PM"
 _AS_THEY_ARE = {tag: tag for tag in _TAGS.split()}
 
@@ -46,7 +46,7 @@ def _ris_pmid(entry: Mapping[str, list[str]]) -> str | None:
 
 def _ris_marks(notes: Sequence[str]) -> list[Mark]:
     text = "\n".join(notes)
-    own = {}
+    own: dict[str, object] = {}
     for note in notes:
         with suppress(ValueError, TypeError):
             own = dict(json.loads(note[len(OWN_NOTE) :])) if note.startswith(OWN_NOTE) else own

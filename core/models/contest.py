@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 from pubmed_triage.core.articles import Article
 from pubmed_triage.core.errors import Collapsed
 from pubmed_triage.core.models.interface import Bools, Classifier, Epoch, Floats, Indices
-from pubmed_triage.core.models.metrics import Metrics, best_f1_threshold, measure, to_logits
+from pubmed_triage.core.models.metrics import Metrics, best_f1_threshold, measure, standardised, to_logits
 from pubmed_triage.core.models.recipes import ClassicalSettings
 from pubmed_triage.core.workspace import Progress
 
@@ -52,7 +52,7 @@ def assign_test_side(ids: Sequence[str], labels: Bools, assigned: Mapping[str, b
     """Keeps every earlier assignment, and tops each class's test side up to 15% from the new articles."""
     is_test = np.array([assigned.get(article_id, False) for article_id in ids])
     for members in (labels, ~labels):
-        new = [row for row in np.flatnonzero(members) if ids[row] not in assigned]
+        new = [row for row in np.flatnonzero(members).tolist() if ids[row] not in assigned]
         new.sort(key=lambda row: hashlib.sha256(ids[row].encode()).digest())
         wanted = round(TEST_SHARE * members.sum()) - int(is_test[members].sum())
         is_test[new[: max(0, wanted)]] = True
@@ -78,10 +78,7 @@ def _blend(members: Sequence[Entrant]) -> Entrant:
     blend = Entrant("blend", "blend of " + " + ".join(member.kind for member in members), settings, None, folds)
     for fold in range(folds):
         pairs = [[to_logits(scores) for scores in member.scores[fold]] for member in members]
-        validation, test = (
-            np.mean([(pair[side] - pair[0].mean()) / (pair[0].std() + 1e-9) for pair in pairs], axis=0)
-            for side in (0, 1)
-        )
+        validation, test = (np.mean([standardised(pair[side], pair[0]) for pair in pairs], axis=0) for side in (0, 1))
         blend.scores.append((validation, test))
     return blend
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub.constants
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
@@ -53,6 +54,8 @@ def load_checkpoint(checkpoint: str, offline: bool) -> tuple[Any, Any]:
     transformers_logging.disable_progress_bar()
     # Otherwise a hub model without safetensors starts a thread that asks the hub to convert it.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    # With telemetry on, the hub's client calls home even when told to use local files only.
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": offline}
     remedy = "Give a Hugging Face encoder (such as `minilm`) or a folder written by save_pretrained."
     try:

@@ -15,6 +15,11 @@ def to_logits(probabilities: Floats) -> Floats:
     return np.asarray(logit(np.clip(probabilities, 1e-6, 1 - 1e-6)))
 
 
+def standardised(scores: Floats, like: Floats) -> Floats:
+    """In standard deviations of `like` from its mean, so that two models' scores can be added."""
+    return np.asarray((scores - like.mean()) / (like.std() + 1e-9))
+
+
 def best_f1_threshold(labels: Bools, scores: Floats) -> float:
     precision, recall, thresholds = precision_recall_curve(labels, scores)
     f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)

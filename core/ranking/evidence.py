@@ -33,7 +33,7 @@ def is_telling(term: str) -> bool:
 
 def contributions(corpus: Corpus, ranker: Ranker, articles: Sequence[Article]) -> list[dict[str, float]]:
     """How much each term adds to each article's raw score. With a constant, they sum to it."""
-    matrix, found = corpus.vectorise(articles).matrix, []
+    matrix, found = corpus.vectorise(articles).matrix, list[dict[str, float]]()
     added = matrix.data * ranker.weights[matrix.indices]
     for article, start, end in zip(articles, matrix.indptr, matrix.indptr[1:], strict=False):
         names, by_term = term_names(article), defaultdict[str, float](float)

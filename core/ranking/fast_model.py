@@ -25,10 +25,10 @@ class Recipe:
 
     words: float = 0.7
     pairs: float = 0.3
-    title: float = 0.2
+    title: float = 0.3
     mesh: float = 0.15
     citations: float = 0.4
-    topics: float = 0.1
+    topics: float = 0.06
     rarity_power: float = 0.5
     """IDF is raised to this power. With few labels, rare terms seldom recur."""
     strictness: float = 0.2

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from pubmed_triage.core.models.interface import Bools, Floats
+from pubmed_triage.core.models.metrics import standardised
 from pubmed_triage.core.ranking.calibration import ENOUGH_FOR_METRICS, Calibration, calibrate, out_of_fold, rarer_count
 from pubmed_triage.core.ranking.fast_model import Corpus, Ranker, Vectors
 from pubmed_triage.core.ranking.term_cache import pool_counts
@@ -37,9 +38,7 @@ class Mixture:
     pool_logits: Floats
 
     def __call__(self, fast: Floats, logits: Floats) -> Floats:
-        return (1 - self.share) * fast + self.share * (logits - self.pool_logits.mean()) / (
-            self.pool_logits.std() + 1e-9
-        )
+        return (1 - self.share) * fast + self.share * standardised(logits, self.pool_logits)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Scorer:
 
     def raw(self, workspace: Workspace, review: Review, ids: Sequence[str]) -> Floats:
         rows = np.array([self.pool.rows.get(article_id, -1) for article_id in ids], int)
-        raw = self.pool_raw[rows]
+        raw: Floats = self.pool_raw[rows]
         if outside := [article_id for article_id, row in zip(ids, rows, strict=True) if row < 0]:
             raw[rows < 0] = self.afresh(workspace, review, outside, self.ranker)
         return raw

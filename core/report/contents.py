@@ -139,5 +139,5 @@ def report_contents(workspace: Workspace, review: Review) -> dict[str, Any]:
         "runs": [_run_row(run) for run in listed if run.role == "trained" or run.details["test"]][:15],
         "losses": [_loss_band(run) for run in listed if any(run.details["histories"])][:5],
         "grid": _grid(listed),
-        "methods": methods_paragraph(flow, sources, scorer and scorer.run, screened, advice),
+        "methods": methods_paragraph(flow, sources, scorer.run if scorer else None, screened, advice),
     }

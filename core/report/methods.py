@@ -44,7 +44,7 @@ def methods_paragraph(
             f"{version('pubmed-triage')}, which ranks by active learning with {model}, refitted after every batch."
         )
     sentences.append(
-        f"In all, {flow.screened:,} records were screened: {flow.included:,} were included and {flow.excluded:,} excluded."
+        f"Of {flow.screened:,} records screened, {flow.included:,} were included and {flow.excluded:,} excluded."
     )
     if advice.stop and flow.not_screened:
         sentences.append(
@@ -52,9 +52,7 @@ def methods_paragraph(
             f"rejected a recall below 95% at the 95% confidence level (p = {advice.p_value:.2g})."
         )
     elif flow.not_screened:
-        sentences.append(
-            f"Screening continues: {flow.not_screened:,} records are unread, and the stopping test is not met."
-        )
+        sentences.append(f"Screening continues: {flow.not_screened:,} records are unread.")
     if flow.undecided:
         sentences.append(f"{flow.undecided:,} records remain undecided.")
     return " ".join(sentences)

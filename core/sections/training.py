@@ -121,7 +121,7 @@ def fit_corrector(network: SectionNetwork, examples: Sequence[Example]) -> None:
     scores = network.scores([network.encode(example.sentences) for example in examples])
     confused = np.concatenate([network.decode(abstract) for abstract in scores]) < 2
     inputs = torch.tensor(np.concatenate(scores)[confused]).exp()
-    targets = torch.tensor(gold_labels(examples))[confused].clamp(max=2)
+    targets = torch.tensor(np.array(gold_labels(examples))[confused]).clamp(max=2)
     optimiser = torch.optim.Adam(network.corrector.parameters(), lr=0.02)
     for _ in range(300):
         optimiser.zero_grad()
@@ -151,6 +151,23 @@ def corrector_gain(network: SectionNetwork, dev: Sequence[Example]) -> float:
     return float(np.mean(gains))
 
 
+def favour_objectives(network: SectionNetwork, dev: Sequence[Example]) -> None:
+    """Many authors state their aim under "Background", and so teach the network to call aims background.
+
+    This eases the step from background to objective, by the amount that does best on average over all of `dev`
+    and over those of its abstracts whose authors kept the two apart.
+    """
+    careful = [example for example in dev if {0, 1} <= set(example.labels or ())]
+    if not careful or network.switches.decoder != "crf":
+        return
+    transitions = network.crf.transitions.data
+    learnt, results = float(transitions[0, 1]), {}
+    for easing in np.arange(0, 4.5, 0.5).tolist():
+        transitions[0, 1] = learnt + easing
+        results[easing] = weighted_f1(network, dev) + weighted_f1(network, careful)
+    transitions[0, 1] = learnt + max(results, key=results.__getitem__)
+
+
 def train_sectioner(
     examples: Sequence[Example],
     dev: Sequence[Example],
@@ -172,9 +189,10 @@ def train_sectioner(
         # The authors' own labels have the last word.
         polished = train_network(copy.deepcopy(pupil), labelled, dev, epochs=2, pace=0.2)
         network = max(polished, pupil, network, key=lambda candidate: weighted_f1(candidate, dev))
-    if switches.corrector:
-        gain = corrector_gain(network, dev)
-        log.info("The corrector changes weighted F1 on dev by %+.4f", gain)
-        if gain > _WORTHWHILE_GAIN:
-            fit_corrector(network, dev)
+    gain = corrector_gain(network, dev) if switches.corrector else 0.0
+    log.info("The corrector changes weighted F1 on dev by %+.4f", gain)
+    if gain > _WORTHWHILE_GAIN:
+        fit_corrector(network, dev)
+    else:
+        favour_objectives(network, dev)
     return network

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from pubmed_triage.core.articles import Article
+from pubmed_triage.core.articles import Article, article_from_json
 from pubmed_triage.core.duplicates import Catalogue, title_key
 from pubmed_triage.core.kinds import kinds_of
 from pubmed_triage.core.store import citations
 from pubmed_triage.core.store.database import Db, among, now
 
-_LISTS = ("authors", "mesh", "keywords", "publication_types")
-_DETAILS = (*_LISTS, "headings", "language", "retracted")
+_COLUMNS = ("id", "pmid", "doi", "title", "journal", "year", "abstract")
+_DETAILS = ("authors", "mesh", "keywords", "publication_types", "headings", "language", "retracted")
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,10 @@ def ids_by_doi(db: Db, dois: Sequence[str]) -> dict[str, str]:
 def load(db: Db, ids: Sequence[str], with_references: bool = False) -> dict[str, Article]:
     references = citations.lists(db, ids, "references") if with_references else {}
     found = {}
-    sql = f"SELECT id, pmid, doi, title, journal, year, abstract, details FROM articles WHERE {among('id', ids)}"
+    sql = f"SELECT {', '.join(_COLUMNS)}, details FROM articles WHERE {among('id', ids)}"
     for *plain, stored in db.rows(sql, list(ids)):
-        details = json.loads(stored)
-        details |= {name: tuple(details[name]) for name in _LISTS}
-        found[plain[0]] = Article(*plain, **details, references=references.get(plain[0]))
+        fields = dict(zip(_COLUMNS, plain, strict=True)) | json.loads(stored) | {"references": references.get(plain[0])}
+        found[plain[0]] = article_from_json(fields)
     return {article_id: found[article_id] for article_id in ids if article_id in found}
 
 
@@ -70,6 +69,10 @@ def matching_text(db: Db, phrases: Sequence[str]) -> set[str]:
     text = "lower(concat_ws(' ', id, doi, title, journal, abstract, json_extract_string(details, '$.*')))"
     tests = " AND ".join("contains(text, lower(?))" for _ in phrases)
     return set(db.column(f"SELECT id FROM (SELECT id, {text} AS text FROM articles) WHERE {tests}", *phrases))
+
+
+def awaiting_pubmed(db: Db) -> list[str]:
+    return db.column("SELECT id FROM articles WHERE checked_at IS NULL AND pmid IS NOT NULL AND abstract = ''")
 
 
 def mark_checked(db: Db, ids: Sequence[str]) -> None:
@@ -115,7 +118,7 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
 
 
 def _row(article: Article, revision: int) -> dict[str, object]:
-    plain = {name: getattr(article, name) for name in ("id", "pmid", "doi", "title", "journal", "year", "abstract")}
+    plain = {name: getattr(article, name) for name in _COLUMNS}
     return plain | {
         "title_key": title_key(article),
         "details": json.dumps({name: getattr(article, name) for name in _DETAILS}, ensure_ascii=False),

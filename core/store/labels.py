@@ -35,6 +35,6 @@ def append(db: Db, project: Project, events: Sequence[Event]) -> None:
         db.insert("labels", rows)
 
 
-def history(db: Db, project: Project, up_to: int = 2**62) -> list[Event]:
-    sql = f"SELECT {COLUMNS} FROM {TABLE} WHERE project = ? AND position <= ? ORDER BY position"
-    return [Event(*row) for row in db.rows(sql, project.id, up_to)]
+def history(db: Db, project: Project) -> list[Event]:
+    sql = f"SELECT {COLUMNS} FROM {TABLE} WHERE project = ? ORDER BY position"
+    return [Event(*row) for row in db.rows(sql, project.id)]

@@ -23,7 +23,8 @@ class Member(NamedTuple):
     revision: int
     kinds: str
     has_text: bool
-    joined_after_offer: int
+    joined_after_offer: int | None
+    """None for an article that is here only by its label, its source having been withdrawn."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def load(db: Db, project: Project) -> Pool:
                 AND event NOT IN (SELECT replaces FROM labels WHERE project = $1 AND action = 'undo')
             )
             SELECT id, revision, kinds, title != '' OR abstract != '', joined
-            FROM (SELECT id, coalesce(min(joined_after_offer), 0) AS joined FROM entries GROUP BY id)
+            FROM (SELECT id, min(joined_after_offer) AS joined FROM entries GROUP BY id)
             JOIN articles USING (id) ORDER BY id
         """
         pool = Pool({row[0]: Member(*row[1:]) for row in db.rows(sql, project.id)})
@@ -131,8 +132,8 @@ def sources(db: Db, project: Project) -> list[Source]:
     return [Source(*row) for row in db.rows(sql, project.id)]
 
 
-def found_by(db: Db, project: Project, kinds: Sequence[str]) -> set[str]:
-    return set(db.column(f"SELECT id FROM ({_MEMBERS}) WHERE kind IN $2", project.id, list(kinds)))
+def found_by(db: Db, project: Project, kind: SourceKind) -> set[str]:
+    return set(db.column(f"SELECT id FROM ({_MEMBERS}) WHERE kind = $2", project.id, kind))
 
 
 def withdraw(db: Db, project: Project, name: str) -> None:

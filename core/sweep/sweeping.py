@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pubmed_triage.core import jobs
-from pubmed_triage.core.articles import Article
+from pubmed_triage.core.articles import Article, article_from_json
 from pubmed_triage.core.disk import replacing
 from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.ranking.scoring import require_scorer
@@ -106,18 +106,13 @@ def _shortlist(
 
 
 def _texts(folder: Path, shortlist: Sequence[tuple[float, str, Path]]) -> list[Article]:
-    by_file, found = defaultdict(set), {}
+    by_file, found = defaultdict[Path, set[str]](set), dict[str, Article]()
     for _, pmid, path in shortlist:
         by_file[path].add(pmid)
     for path, pmids in by_file.items():
         with np.load(_result_file(folder, path)) as stored:
             listed = [one for one in json.loads(stored["best"].tobytes()) if one["id"] in pmids]
-        kept = {
-            one["id"]: Article(
-                **{key: tuple(value) if isinstance(value, list) else value for key, value in one.items()}
-            )
-            for one in listed
-        }  # type: ignore[arg-type]
+        kept = {one["id"]: article_from_json(one) for one in listed}
         found |= kept if len(kept) == len(pmids) else articles_in(path, pmids)
     return [found[pmid] for _, pmid, _ in shortlist]
 

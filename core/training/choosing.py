@@ -46,7 +46,7 @@ def _settings_for(kind: str, given: dict[str, Any]) -> dict[str, Any]:
         raise TriageError(f"The {kind} model has no setting {sorted(unused)}. Leave it out.")
     if family is BertSettings:
         return as_stored(bert_settings(**given))
-    return as_stored(GcnSettings(**given) if family is GcnSettings else ClassicalSettings(**given | {"learner": kind}))
+    return as_stored(family(**given)) | ({"learner": kind} if family is ClassicalSettings else {})
 
 
 def _earlier_run(workspace: Workspace, review: Review, version: int) -> Run | None:

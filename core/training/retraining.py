@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from pubmed_triage.core.models.contest import FOLDS, stratified_folds
 from pubmed_triage.core.models.interface import Bools, Classifier, Floats, HasWeights, Indices
-from pubmed_triage.core.models.metrics import paired_gain, to_logits
+from pubmed_triage.core.models.metrics import paired_gain, standardised, to_logits
 from pubmed_triage.core.ranking.scoring import corpus_for, labelled_vectors
 from pubmed_triage.core.retrieval import load_articles
 from pubmed_triage.core.review import Review
@@ -56,11 +56,10 @@ def default_folds(settings: dict[str, Any]) -> int:
 
 def compare(folds: list[tuple[Bools, Floats, Floats]], share: float) -> Comparison:
     """Each fold is (labels, the model's logits, the fast model's scores)."""
-
-    def standard(scores: Floats) -> Floats:
-        return (scores - scores.mean()) / (scores.std() + 1e-9)
-
-    mixed = [(labels, share * standard(slow) + (1 - share) * standard(fast), fast) for labels, slow, fast in folds]
+    mixed = [
+        (labels, share * standardised(slow, slow) + (1 - share) * standardised(fast, fast), fast)
+        for labels, slow, fast in folds
+    ]
     means = (np.mean([average_precision_score(fold[0], fold[side]) for fold in mixed]) for side in (1, 2))
     return Comparison(len(folds), *(round(float(value), 4) for value in (*means, *paired_gain(mixed))))
 
@@ -84,7 +83,7 @@ def train(workspace: Workspace, review: Review, plan: Plan) -> tuple[Run, bool]:
             [articles[row] for row in rows], labels[rows], ([articles[row] for row in validation], labels[validation])
         )
 
-    folds, held_out, histories = [], {}, []
+    folds, held_out, histories = [], dict[str, float](), []
     for train_rows, held in stratified_folds(labels, seed)[:fold_count]:
         model = fit(train_rows, held if fold_count == 1 else None)
         logits = to_logits(model.predict_proba([articles[row] for row in held]))
