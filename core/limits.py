@@ -1,4 +1,4 @@
-"""Limits on input, set above what users really bring. docs/limits.md states them."""
+"""Limits on input, set above what users really bring. docs/safety.md states them."""
 
 MAX_IDS_PER_CALL = 100_000
 MAX_ROWS_PER_REPLY = 10_000
