@@ -78,7 +78,7 @@ def decisions_from(history: Sequence[Event]) -> dict[str, Decision]:
 
 @dataclass(frozen=True)
 class Agreement:
-    reviewers: tuple[str, str]
+    reviewers: list[str]
     articles: int
     agreed: int
     kappa: float | None
@@ -100,5 +100,5 @@ def agreements(history: Sequence[Event]) -> list[Agreement]:
             p, q = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
             chance = p * q + (1 - p) * (1 - q)
             kappa = round((agreed / len(pairs) - chance) / (1 - chance), 4) if chance < 1 else None
-            found.append(Agreement((first, second), len(pairs), agreed, kappa))
+            found.append(Agreement([first, second], len(pairs), agreed, kappa))
     return found

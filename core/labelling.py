@@ -142,7 +142,7 @@ def undo_labels(
             db, project, [labels.new_event(at, "undo", None, reviewer, replaces=[one]) for at, one in undone.items()]
         )
         if undone:
-            db.advance("revision")  # An article of a withdrawn source is in the pool only while it has a label.
+            db.new_revision()  # An article of a withdrawn source is in the pool only while it has a label.
         after = read_review(db, project)
     back_up_labels(workspace.home)
     return Outcome(before, after, list(undone), missing={at: why for at in ids if at not in undone})

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pubmed_triage.core.review import Review
@@ -10,21 +9,7 @@ from pubmed_triage.core.stopping import Screened, may_stop
 from pubmed_triage.core.store import pool
 from pubmed_triage.core.store.database import Db
 from pubmed_triage.core.store.runs import Run
-
-
-@dataclass(frozen=True)
-class Prisma:
-    found: int
-    found_by: dict[str, int]
-    duplicates: int
-    set_aside: int
-    set_aside_by_rule: dict[str, int]
-    screened: int
-    excluded: int
-    excluded_by_reason: dict[str, int]
-    included: int
-    undecided: int
-    not_screened: int
+from pubmed_triage.core.tallies import Prisma, TrackRecord
 
 
 def prisma(db: Db, review: Review) -> Prisma:
@@ -56,14 +41,6 @@ def _commonest(reasons: Counter[str]) -> dict[str, int]:
     top = dict(reasons.most_common(30))
     rest = reasons.total() - sum(top.values())
     return top | ({"all other reasons": rest} if rest else {})
-
-
-@dataclass(frozen=True)
-class TrackRecord:
-    version: int
-    flagged: int
-    decided: int
-    confirmed: int
 
 
 def track_records(review: Review, flags: Mapping[int, Sequence[str]]) -> list[TrackRecord]:

@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 
 from benchmarks import datasets
+from pubmed_triage.core.articles import Article
 from pubmed_triage.core.ranking import term_cache
 from pubmed_triage.core.ranking.calibration import calibrate, recall_first_threshold
 from pubmed_triage.core.ranking.evidence import contributions
@@ -41,6 +42,14 @@ def test_evidence_adds_up_to_the_score(fitted):
     corpus, ranker = fitted
     sums = np.array([sum(terms.values()) for terms in contributions(corpus, ranker, ARTICLES[300:])])
     assert sums + ranker.offset == pytest.approx(ranker(corpus.vectors[300:]), abs=1e-3)
+
+
+@pytest.mark.parametrize("templates", [1, 2, 3])
+def test_a_pool_of_repeated_texts_gives_sane_scores(templates):
+    texts = [" ".join(f"word{kind}x{number}" for number in range(70)) for kind in range(templates)]
+    corpus = Corpus(count_terms([Article(str(row), abstract=texts[row % templates]) for row in range(90)]))
+    ranker = corpus.fit(corpus.vectors[:30], np.arange(30) % 6 == 0)
+    assert np.abs(ranker(corpus.vectorise([Article("new", abstract=texts[0][:200])]))).max() < 5
 
 
 def test_articles_without_mesh_or_references_do_not_sink(fitted):

@@ -73,6 +73,7 @@ def test_the_page_works_offline_and_text_stays_text(chat, screened, page, tmp_pa
 
 def test_a_large_graph_shows_its_best_connected_part_and_says_so(chat, screened, page, tmp_path, monkeypatch):
     monkeypatch.setattr(contents, "MAX_NODES", 50)
+    monkeypatch.setattr(contents, "_MAX_FORCE_NODES", 20)
     chat("show_report", path=str(tmp_path / "report.html"))
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#graph .point")).to_have_count(50)

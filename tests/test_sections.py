@@ -50,12 +50,12 @@ def test_the_shipped_weights_section_pasted_text(chat):
 
 
 def test_the_authors_headings_win(chat):
-    text = f"Aim: {TRIAL[0]} METHODS AND RESULTS: {TRIAL[2]} {TRIAL[3]} Study design: {TRIAL[4]}"
+    text = f"Aim: {TRIAL[0]} METHODS AND RESULTS: {TRIAL[2]} {TRIAL[3]} Main findings: {TRIAL[4]}"
     assert sections(chat("section_abstract", text=text)) == [
         ("OBJECTIVE", False),
         ("METHODS", True),
         ("RESULTS", True),
-        ("METHODS", False),
+        ("RESULTS", False),
     ]
     assert [part.section for part in split_at_headings("Patients fell into two groups: A and B. COPD: a disease.")] == [
         None

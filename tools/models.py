@@ -97,7 +97,7 @@ def retrain(
     if outcome := choosing.choose_model(workspace, review, model, run, settings, folds, only_if_better):
         trained, is_installed = outcome
         extras = {"run": trained.version, "installed": is_installed, "comparison": trained.details["comparison"]}
-    review = open_review(workspace, project)
+    review = open_review(workspace, review.project.name)
     scorer = require_scorer(workspace, review, recalibrate=True)
     if model == "auto" and not run:
         if choosing.wants_challenger(workspace, review):

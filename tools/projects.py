@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
+from pubmed_triage.core.decisions import Agreement, agreements
 from pubmed_triage.core.kinds import Kind
+from pubmed_triage.core.tallies import Prisma, TrackRecord
 from pubmed_triage.core.workspace import Workspace
 from pubmed_triage.tools.arguments import AnyCase, Limit, Listed, Name, Offset, Project, Text
 from pubmed_triage.tools.facts import counts_of, model_of
@@ -76,34 +78,6 @@ def set_project(
         return ProjectSettings(**_settings(db, read_review(db, chosen)))
 
 
-class Prisma(Part):
-    found: int
-    found_by: dict[str, int]
-    duplicates: int
-    set_aside: int
-    set_aside_by_rule: dict[str, int]
-    screened: int
-    excluded: int
-    excluded_by_reason: dict[str, int]
-    included: int
-    undecided: int
-    not_screened: int
-
-
-class TrackRecord(Part):
-    version: int
-    flagged: int
-    decided: int
-    confirmed: int
-
-
-class Agreement(Part):
-    reviewers: list[str]
-    articles: int
-    agreed: int
-    kappa: float | None
-
-
 class JobSummary(Part):
     id: str
     tool: str
@@ -132,7 +106,6 @@ def project_status(
     """Where a project stands: counts, the PRISMA flow, sources, the model, how many of its flags were confirmed,
     reviewers' agreement, jobs and the sensible next step. A good first call."""
     from pubmed_triage.core import jobs, status
-    from pubmed_triage.core.decisions import agreements
     from pubmed_triage.core.review import read_review
     from pubmed_triage.core.stopping import screened_so_far
     from pubmed_triage.core.store import projects

@@ -10,6 +10,7 @@ from pubmed_triage.core.articles import Article
 from pubmed_triage.core.models.interface import Floats
 from pubmed_triage.core.ranking.evidence import contributions, evidence
 from pubmed_triage.core.ranking.scoring import Scorer, scorer_for
+from pubmed_triage.core.ranking.terms import OWN_ID
 from pubmed_triage.core.retrieval import load_articles
 from pubmed_triage.core.review import Review
 from pubmed_triage.core.sections import sectioner
@@ -71,6 +72,8 @@ class Scored:
                 sentences = sectioner.cached(db, articles)
             added = contributions(self.scorer.corpus, self.scorer.ranker, articles)
             for row, article, by_term in zip(rows, articles, added, strict=True):
+                if article.id in self.review.labels:
+                    by_term.pop(OWN_ID, None)  # Its weight is then mostly the memory of the article's own label.
                 row |= {
                     "flagged": article.id in flagged,
                     "evidence": evidence(article, by_term, sentences.get(article.id)),

@@ -20,7 +20,7 @@ from pubmed_triage.core.workspace import Workspace
 
 LINK_WEIGHT = 0.1
 """Standard deviations of the text score per unit of log(1 + links). benchmarks/snowballing.py chooses it."""
-MAX_NEIGHBOURS = 2_000
+MAX_NEIGHBOURS, _MISSING_SHOWN = 2_000, 50
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,9 @@ def snowball(
         neighbours = neighbours[:MAX_NEIGHBOURS]
     found = locate(workspace, [one.id for one in neighbours]) if neighbours else Found()
     neighbours = [one for one in neighbours if one.id not in found.missing]
+    if len(found.missing) > _MISSING_SHOWN:
+        workspace.note(f"{len(found.missing):,} neighbours could not be fetched; `missing` has the best linked.")
+    missing |= list(found.missing.items())[:_MISSING_SHOWN]
     add_free_references(workspace, found.ids)
 
     new, source = set(found.ids) - before.pool.members.keys(), None
@@ -94,4 +97,4 @@ def snowball(
         ranked = [neighbours[row] for row in np.argsort(-values, kind="stable")]
         neighbours = sorted(ranked, key=lambda one: review.labels.get(one.id) == "irrelevant")
     covered: dict[str, dict[str, int]] = {one: coverage(workspace, pmids, one) for one in directions}
-    return Snowball(review, len(pmids), min_links, neighbours, new, covered, missing | found.missing, source)
+    return Snowball(review, len(pmids), min_links, neighbours, new, covered, missing, source)

@@ -1,6 +1,7 @@
 """Each model's settings, as plain data. Importing this loads no machine-learning library."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from pubmed_triage.core.articles import Article
@@ -45,6 +46,11 @@ class BertSettings:
 
 def full_name(checkpoint: str) -> str:
     return SHORT_NAMES.get(checkpoint.lower(), checkpoint)
+
+
+def shown_name(checkpoint: str) -> str:
+    """For reports that are passed on: a folder's name, without the path to it."""
+    return Path(checkpoint).name if Path(checkpoint).is_absolute() else checkpoint
 
 
 def bert_settings(checkpoint: str | None = None, **given: Any) -> BertSettings:

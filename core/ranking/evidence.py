@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from pubmed_triage.core.articles import Article
 from pubmed_triage.core.ranking.fast_model import Corpus, Ranker
 from pubmed_triage.core.ranking.scoring import Scorer, labelled_vectors
-from pubmed_triage.core.ranking.terms import term_names, words_of
+from pubmed_triage.core.ranking.terms import OWN_ID, term_names, words_of
 from pubmed_triage.core.retrieval import load_articles
 from pubmed_triage.core.review import Review
 from pubmed_triage.core.sections.headings import split_at_headings
@@ -77,7 +77,7 @@ def strongest_terms(workspace: Workspace, review: Review, scorer: Scorer, count:
         terms: dict[str, Term] = {}
         for column in columns:
             name = names.get(column, "")
-            if sign * weights[column] > 0 and is_telling(name) and not name.startswith(("cites ", "citations of this")):
+            if sign * weights[column] > 0 and is_telling(name) and not name.startswith(("cites ", OWN_ID)):
                 terms.setdefault(name, Term(name, round(float(weights[column]), 3)))
         return list(terms.values())[:count]
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 from sklearn.decomposition import PCA
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from pubmed_triage.core.articles import Article
 from pubmed_triage.core.models.interface import Bools, Epoch, Floats, Indices, Labelled
@@ -148,14 +149,17 @@ class Corpus:
         """Latent semantic analysis of the words. It lets a label speak for papers that use related words."""
         words = self._sample.matrix[:, : BOUNDS[1]]
         columns = np.flatnonzero(np.bincount(words.indices) > 1)
-        if min(words.shape[0], len(columns)) < 3 * _TOPICS or not self.recipe.topics:
-            return columns[:0], np.zeros((0, 0), np.float32)
         # Topics are told by their rare words, so rarity counts here a second time.
         emphasis = self.weighting.rarity[columns]
-        analysis = PCA(_TOPICS, svd_solver="arpack", tol=1e-3, random_state=0)
-        strengths = analysis.fit(words[:, columns] @ sparse.diags(emphasis)).explained_variance_ ** 0.5 + 1e-9
-        scales = np.sqrt(self.recipe.topics / (strengths * strengths.sum()))
-        return columns, (emphasis[:, None] * analysis.components_.T * scales).astype(np.float32)
+        words = words[:, columns] @ sparse.diags(emphasis)
+        if min(words.shape) < 3 * _TOPICS or mean_variance_axis(words, axis=0)[1].sum() < 1e-4:
+            return columns[:0], np.zeros((0, 0), np.float32)
+        analysis = PCA(_TOPICS, svd_solver="arpack", tol=1e-3, random_state=0).fit(words)
+        strengths = analysis.explained_variance_**0.5
+        # Where texts repeat each other, the last axes are only rounding error.
+        is_real = strengths > 0.01 * strengths[0]
+        scales = np.sqrt(self.recipe.topics / (strengths[is_real] * strengths.sum()))
+        return columns, (emphasis[:, None] * analysis.components_[is_real].T * scales).astype(np.float32)
 
     def vectorise(self, articles: Sequence[Article]) -> Vectors:
         return self.weighting(count_terms(articles))

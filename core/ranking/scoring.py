@@ -71,7 +71,7 @@ class Scorer:
 
 # Only the project used last is kept in memory.
 _corpus: dict[tuple[str, str], Corpus] = {}
-_scorer: dict[tuple[str, int], Scorer] = {}
+_scorer: dict[tuple[str, int, str], Scorer] = {}
 _turns: dict[tuple[Path, str], threading.RLock] = defaultdict(threading.RLock)
 
 
@@ -137,7 +137,7 @@ def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) 
             trained = runs.numbered(db, project, project.trained_version)
         is_calibrated = _is_calibrated(last, review, exactly=recalibrate)
         run = last if last and last.fingerprint == fingerprint and (is_calibrated or not recalibrate) else None
-        if run and (scorer := _scorer.get((project.id, run.version))):
+        if run and (scorer := _scorer.get((project.id, run.version, fingerprint))):
             return scorer
 
         corpus = corpus_for(workspace, review)
@@ -180,7 +180,9 @@ def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) 
                     kind = trained.kind if trained else "tfidf"
                     run = runs.save(db, project, kind, "ranking", review.label_position, details, fingerprint)
         _scorer.clear()
-        scorer = _scorer[project.id, run.version] = Scorer(run, review.pool, corpus, ranker, mixture, calibration, raw)
+        scorer = _scorer[project.id, run.version, fingerprint] = Scorer(
+            run, review.pool, corpus, ranker, mixture, calibration, raw
+        )
     return scorer
 
 

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from pubmed_triage.core.articles import Article
 
+OWN_ID = "cited by labelled papers"
 LAYOUT = 1
 """Raise this when terms or columns change, and cached counts are made anew."""
 _BITS = {"words": 20, "pairs": 21, "title": 19, "mesh": 18, "citations": 20}
@@ -112,6 +113,4 @@ def term_names(article: Article) -> dict[int, str]:
                 names.setdefault(column, " ".join(words[start : start + size]))
     for view, tags in _tags(article).items():
         names |= zip(_tag_columns(view, [tags])[1].tolist(), tags, strict=True)
-    return {
-        column: "citations of this paper" if name == f"cites {article.id}" else name for column, name in names.items()
-    }
+    return {column: OWN_ID if name == f"cites {article.id}" else name for column, name in names.items()}

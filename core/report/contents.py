@@ -7,10 +7,15 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from scipy.sparse.csgraph import shortest_path
+from sklearn.decomposition import TruncatedSVD
+from sklearn.manifold import TSNE
 from sklearn.metrics import precision_recall_curve
+from sklearn.preprocessing import normalize
 
 from pubmed_triage.core import status
 from pubmed_triage.core.citations.graph import citation_graph, describe
+from pubmed_triage.core.models.recipes import shown_name
 from pubmed_triage.core.ranking.calibration import ENOUGH_FOR_METRICS, rarer_count
 from pubmed_triage.core.ranking.evidence import strongest_terms
 from pubmed_triage.core.ranking.scoring import Scorer, held_out_scores, scorer_for
@@ -22,7 +27,18 @@ from pubmed_triage.core.store.database import transaction
 from pubmed_triage.core.store.runs import Run
 from pubmed_triage.core.workspace import Workspace
 
-MAX_NODES = 2_000
+MAX_NODES, _MAX_FORCE_NODES = 2_000, 600
+
+
+def _layout(graph: Any) -> dict[str, Any]:
+    """Forces place a small graph best. A large one would take minutes to untangle, so t-SNE of its distances does."""
+    if len(graph) <= _MAX_FORCE_NODES:
+        return dict(nx.forceatlas2_layout(graph, max_iter=300, gravity=3, seed=0)) if graph else {}
+    hops = shortest_path(nx.to_scipy_sparse_array(graph, dtype=float), unweighted=True).clip(max=6)
+    nearness = TruncatedSVD(12, random_state=0).fit_transform(np.exp(-hops))
+    # The noise parts papers that have exactly the same links.
+    nearness = normalize(nearness) + np.random.default_rng(0).normal(0, 0.02, nearness.shape)
+    return dict(zip(graph, TSNE(max_iter=400, random_state=0).fit_transform(nearness), strict=True))
 
 
 def _graph(workspace: Workspace, review: Review, scorer: Scorer | None) -> dict[str, Any]:
@@ -50,11 +66,7 @@ def _graph(workspace: Workspace, review: Review, scorer: Scorer | None) -> dict[
         )
     described = describe(workspace, review, graph, scores)
     workspace.progress(0, 1, "Laying out the graph")
-    places = (
-        nx.forceatlas2_layout(part.to_undirected(), max_iter=min(300, 2 * 10**8 // len(shown) ** 2), gravity=3, seed=0)
-        if shown
-        else {}
-    )
+    places = _layout(part.to_undirected())
     rows = {at: row for row, at in enumerate(shown)}
     return {
         "nodes": [
@@ -109,7 +121,7 @@ def _run_row(run: Run) -> list[object]:
     validation, test, comparison = (details.get(key) or {} for key in ("validation", "test", "comparison"))
     return [
         run.version,
-        details.get("name") or f"{run.kind} {details['settings'].get('checkpoint', '')}",
+        details.get("name") or f"{run.kind} {shown_name(details['settings'].get('checkpoint', ''))}",
         validation.get("f1", {}).get("mean"),
         validation.get("average_precision", {}).get("mean") or comparison.get("average_precision"),
         test.get("f1", {}).get("mean"),

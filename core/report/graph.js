@@ -83,7 +83,7 @@ function drawGraph({ nodes, edges, linked, unlinked }) {
     const traces = [lines(visible, "#d9dee4", 0.6), lines(visible.filter((edge) => edge.includes(chosen)), BLUE, 1.4), ...markers];
     const layout = {
       margin: { t: 0, r: 0, b: 0, l: 0 }, xaxis: { visible: false }, yaxis: { visible: false },
-      showlegend: false, dragmode: "pan", hovermode: "closest", uirevision: "kept",
+      showlegend: false, dragmode: "pan", hovermode: "closest", hoverlabel: { bgcolor: "white" }, uirevision: "kept",
     };
     Plotly.react(plot, traces, layout, { scrollZoom: true, responsive: true, displaylogo: false, modeBarButtons: [["zoomIn2d", "zoomOut2d", "autoScale2d"]] });
     const shown = nodes.filter((_, row) => isShown[row]), found = shown.filter(matches);
@@ -99,6 +99,9 @@ function drawGraph({ nodes, edges, linked, unlinked }) {
 
   redraw();
   document.querySelector(".controls").oninput = redraw;
+  // Thousands of lines are what makes dragging slow, so a large graph drops them while it moves.
+  plot.on("plotly_relayouting", () => plot.classList.toggle("moving", edges.length > 2000));
+  plot.on("plotly_relayout", () => plot.classList.remove("moving"));
   plot.on("plotly_click", ({ points }) => {
     chosen = points[0].customdata;
     // Redrawing inside Plotly's own click handling would fire the click again.

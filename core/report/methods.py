@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from pubmed_triage.core.status import Prisma
+from pubmed_triage.core.models.recipes import shown_name
 from pubmed_triage.core.stopping import Advice, Screened
 from pubmed_triage.core.store.pool import Source
 from pubmed_triage.core.store.runs import Run
+from pubmed_triage.core.tallies import Prisma
 
 _ORIGINS = {
     "search": "PubMed searches",
@@ -37,7 +38,7 @@ def methods_paragraph(
         model = "a linear support vector machine over TF-IDF features of the text, MeSH terms and references"
         if run.kind != "tfidf":
             model += f", combined with a {run.kind} model" + (
-                f" ({name})" if (name := run.details["checkpoint"]) else ""
+                f" ({shown_name(name)})" if (name := run.details["checkpoint"]) else ""
             )
         sentences.append(
             f"{len(screened.sequence):,} records were screened in the order given by pubmed-triage "

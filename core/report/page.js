@@ -4,7 +4,7 @@ function chart(id, traces, xTitle, yTitle, { xaxis, yaxis, ...layout } = {}) {
   const axis = (text, extra) => ({ title: { text }, automargin: true, gridcolor: "#eceff2", zeroline: false, fixedrange: true, ...extra });
   Plotly.react(byId(id), traces, {
     margin: { t: 8, r: 8, b: 40, l: 48 }, font: { family: "system-ui, sans-serif", color: "#39434f" },
-    showlegend: false, legend: { x: 1, xanchor: "right" }, xaxis: axis(xTitle, xaxis), yaxis: axis(yTitle, yaxis), ...layout,
+    showlegend: false, legend: { orientation: "h", y: 1, yanchor: "bottom" }, xaxis: axis(xTitle, xaxis), yaxis: axis(yTitle, yaxis), ...layout,
   }, { displayModeBar: false, responsive: true });
 }
 
@@ -70,7 +70,7 @@ function drawGrid(grid) {
     type: "heatmap", x: each((cell) => cell.rate.toExponential()), y: each((cell) => String(cell.layers)), z: each((cell) => cell.f1),
     texttemplate: "%{z:.3f}", colorscale: [[0, "#eef3f9"], [1, BLUE]], showscale: false, xgap: 2, ygap: 2,
   };
-  chart("grid", [cells], "Learning rate", "Unfrozen layers", { xaxis: category, yaxis: category });
+  chart("grid", [cells], "Learning rate", "Unfrozen layers", { xaxis: category, yaxis: { ...category, categoryarray: each((cell) => cell.layers).toSorted((a, b) => a - b).map(String) } });
 }
 
 function show(report) {

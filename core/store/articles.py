@@ -97,7 +97,7 @@ def save(db: Db, articles: Sequence[Article], from_pubmed: bool = False) -> list
     changed = [article for article in catalogue.articles.values() if article != before.get(article.id)]
     merged = [article_id for article_id in before if article_id in catalogue.aliases]
     if changed or merged:
-        revision = db.advance("revision")
+        revision = db.new_revision()
         rows = [_row(article, revision) for article in changed]
         updates = ", ".join(f"{name} = excluded.{name}" for name in _row(articles[0], revision) if name != "id")
         db.insert("articles", rows, f"ON CONFLICT (id) DO UPDATE SET {updates}")

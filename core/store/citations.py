@@ -39,7 +39,7 @@ def save(db: Db, direction: Direction, source: str, found: Mapping[str, Sequence
     )
     grown = [at for at in kept if not set(kept[at]) <= set(before.get(at, ()))]
     if direction == "references" and grown:
-        db.rows(f"UPDATE articles SET revision = ? WHERE {among('id', grown)}", db.advance("revision"), grown)
+        db.rows(f"UPDATE articles SET revision = ? WHERE {among('id', grown)}", db.new_revision(), grown)
 
 
 def lists(db: Db, ids: Sequence[str], direction: Direction) -> dict[str, tuple[str, ...]]:

@@ -1,5 +1,6 @@
 """Transactions on the store."""
 
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -40,13 +41,17 @@ class Db:
     def counter(self, name: str) -> int:
         return int(self.value("SELECT value FROM counters WHERE name = ?", name) or 0)
 
+    def _set_counter(self, name: str, value: int) -> int:
+        self.rows("INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", name, value)
+        return value
+
     def advance(self, name: str, by: int = 1) -> int:
         """Returns the counter's new value."""
-        value = self.counter(name) + by
-        self.rows(
-            "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value
-        )
-        return value
+        return self._set_counter(name, self.counter(name) + by)
+
+    def new_revision(self) -> int:
+        """Marks a change to articles or pools. Random, since caches outlive a rollback or a restored copy."""
+        return self._set_counter("revision", secrets.randbits(62))
 
 
 def among(column: str, values: Sequence[object]) -> str:

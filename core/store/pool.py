@@ -119,7 +119,7 @@ def add(
     held = set(db.column(f"SELECT id FROM ({_MEMBERS}) WHERE source = $2", project.id, source))
     if joining := [article_id for article_id in distinct if article_id not in held]:
         db.rows("INSERT INTO members SELECT ?, unnest(?), ?", source, joining, db.counter("offer"))
-        db.advance("revision")
+        db.new_revision()
     return name, [article_id for article_id in distinct if article_id not in before]
 
 
@@ -141,7 +141,7 @@ def withdraw(db: Db, project: Project, name: str) -> None:
     if name not in names:
         raise TriageError(f"The project has no source {name!r}. Its sources are {names}.")
     db.rows("UPDATE sources SET withdrawn = true WHERE project = ? AND name = ?", project.id, name)
-    db.advance("revision")
+    db.new_revision()
 
 
 def record_offer(db: Db, project: Project, ids: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.models.contest import FOLDS, Entrant, assign_test_side, classical_grid, run_contest
 from pubmed_triage.core.models.metrics import mean_and_spread
-from pubmed_triage.core.models.recipes import BertSettings, GcnSettings, as_stored
+from pubmed_triage.core.models.recipes import BertSettings, GcnSettings, as_stored, shown_name
 from pubmed_triage.core.retrieval import load_articles
 from pubmed_triage.core.review import Review
 from pubmed_triage.core.store import runs
@@ -31,12 +31,12 @@ def entries(kinds: Sequence[str], transformers: Sequence[BertSettings], gcn: Gcn
         if kind == "tfidf":
             found.append((kind, "the fast TF-IDF model", {"family": "tfidf", "seed": seed}))
         elif kind == "gcn":
-            found.append((kind, f"GCN over {gcn.checkpoint}", as_stored(gcn)))
+            found.append((kind, f"GCN over {shown_name(gcn.checkpoint)}", as_stored(gcn)))
         elif kind == "bert":
             found += [
                 (
                     kind,
-                    f"{one.checkpoint}, rate {one.learning_rate:g}, last {one.unfreeze_last_k} layers",
+                    f"{shown_name(one.checkpoint)}, rate {one.learning_rate:g}, last {one.unfreeze_last_k} layers",
                     as_stored(one),
                 )
                 for one in transformers
