@@ -28,12 +28,13 @@ def asreview_orders(python: str, data: Dataset, starts: list[list[int]]) -> list
     return json.loads(subprocess.run(command, input=task, text=True, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def flagging(corpus: Corpus, labels: Bools, read: Indices) -> tuple[float, float]:
-    """The real recall of `flagged` among the unread, and the share of them that it flags."""
+def flagging(corpus: Corpus, labels: Bools, read: Indices) -> tuple[float, float, float]:
+    """Among the unread: the real recall of `flagged`, the share flagged, and the finds expected per real one."""
     unread, vectors = np.setdiff1d(np.arange(len(labels)), read), corpus.vectors[read]
     raw = corpus.fit(vectors, labels[read])(corpus.vectors[unread])
-    flagged = raw >= calibrate(out_of_fold(corpus, vectors, labels[read]), labels[read]).threshold_for(raw)
-    return float(flagged[labels[unread]].mean()), float(flagged.mean())
+    calibration = calibrate(out_of_fold(corpus, vectors, labels[read]), labels[read])
+    flagged, expected = raw >= calibration.threshold_for(raw), calibration.probabilities(raw).sum()
+    return float(flagged[labels[unread]].mean()), float(flagged.mean()), float(expected / labels[unread].sum())
 
 
 def draw(curves: dict[str, dict[str, list[Bools]]], path: Path) -> None:
@@ -108,8 +109,11 @@ def main() -> None:
     print("Ahead on area:", sum(one["area"][0] < one["area"][1] for one in reviews), "of", len(reviews))
     print("Stopped runs that reached 95% recall, ours and ASReview's:", means["**Mean**"]["kept"], "\n")
     print_table(
-        ["Read", "Runs", "Recall of flagged", "Share flagged"],
-        [[f"{share:.0%}", len(runs), *np.mean(runs, axis=0)] for share, runs in flags.items()],
+        ["Read", "Runs", "Recall of flagged", "Share flagged", "Expected ÷ real finds, median"],
+        [
+            [f"{share:.0%}", len(runs), *np.mean(runs, axis=0)[:2], np.median(runs, axis=0)[2]]
+            for share, runs in flags.items()
+        ],
     )
     places = [f"{half} half, {when}" for when in ("after", "before") for half in ("Stripped", "Intact")]
     print_table([*places, "WSS@95 after", "WSS@95 before", "ASReview"], [list(np.mean(stripping, axis=0))])

@@ -188,6 +188,7 @@ def test_medline_text_is_known_by_its_content(saved):
     [
         b"",
         b"private words\nmore private\n" * 9,
+        b"pmid,label\nprivate,1",
         b"private\0\1\2",
         b"<?xml version='1.0'?><private/>",
         b"PK\3\4private",

@@ -61,8 +61,8 @@ def read_file(path: Path, choice: LabelChoice | None = None) -> Contents:
     if choice.column and contents.format in ("ris", "nbib", "xml"):
         raise TriageError(f"label_column {choice.column!r} applies to tables, and this file is {contents.format}.")
     if not contents.records:
-        problem = f" At {contents.skipped[0].place}: {contents.skipped[0].reason}" if contents.skipped else ""
-        raise TriageError(f"{path.name!r} holds no records.{problem} Check that it is the right file.")
+        bad = f" ({len(contents.skipped)} are unreadable, from {contents.skipped[0].place})" if contents.skipped else ""
+        raise TriageError(f"{path.name!r} holds no usable records{bad}. Each needs a PMID, a DOI or a title.")
     return contents
 
 

@@ -64,7 +64,7 @@ def header_position(rows: Sequence[Sequence[str]]) -> int | None:
 
 def _cell(text: str) -> str:
     """Undoes the two ways of keeping a cell from being run as a formula: a leading ' and ="..."."""
-    return re.sub(r"""^'(?='*[-=+@\d])|^="(.*)"$""", r"\1", text.strip()) if text[:1] in "'=" else text.strip()
+    return re.sub(r"""^'(?='*[-=+@]|\d+$)|^="(.*)"$""", r"\1", text.strip()) if text[:1] in "'=" else text.strip()
 
 
 def _items(text: str) -> tuple[str, ...]:

@@ -56,7 +56,7 @@ def _write_delimited(rows: Iterable[ExportRow], path: Path, separator: str) -> i
         for row in rows:
             # An apostrophe keeps a spreadsheet from running the cell as a formula.
             writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and re.match(r"['\s]*[-=+@]|'+\d", cell) else cell
+                f"'{cell}" if isinstance(cell, str) and re.match(r"['\s]*[-=+@]", cell) else cell
                 for cell in _cells(row)
             )
             count += 1

@@ -24,15 +24,16 @@ _OPTIONAL_VIEWS = [VIEWS.index("mesh"), VIEWS.index("citations")]
 class Recipe:
     """Each view's weight is its share of the squared length of an article's vector."""
 
-    words: float = 0.7
+    stems: float = 0.35
+    words: float = 0.4
     pairs: float = 0.3
     title: float = 0.3
     mesh: float = 0.15
-    citations: float = 0.4
-    topics: float = 0.06
+    citations: float = 0.6
+    topics: float = 0.08
     rarity_power: float = 0.5
     """IDF is raised to this power. With few labels, rare terms seldom recur."""
-    strictness: float = 0.2
+    strictness: float = 0.15
     """The SVM's C."""
     boost: float = 30
     """Relevant articles together weigh this many times the rest, fading to 1 as hundreds are found."""
@@ -127,7 +128,9 @@ class Corpus:
         size, articles_with = counts.shape[0], np.zeros(WIDTH, np.float32)
         for start in range(0, counts.nnz, 2**23):
             articles_with += np.bincount(counts.indices[start : start + 2**23], minlength=WIDTH)
-        rarity = (1 + np.log((1 + size) / (1 + articles_with.clip(min=1)))) ** np.float32(recipe.rarity_power)
+        rarity = 1 + np.log((1 + size) / (1 + articles_with.clip(min=1)))
+        # Stems keep the whole of it, since topics are told by their rare terms.
+        rarity[BOUNDS[1] :] **= recipe.rarity_power
         self.weighting = Weighting(rarity, np.sqrt([getattr(recipe, view) for view in VIEWS]))
         self.vectors = self.weighting(counts)
         self._sample = self.vectors[:: max(1, -(-size // _SAMPLE_ROWS))]
@@ -146,12 +149,10 @@ class Corpus:
         return sparse.csr_matrix((having.data[inside] / max(1, having.shape[0]), cells), (1, WIDTH))
 
     def _find_topics(self) -> tuple[Indices, Floats]:
-        """Latent semantic analysis of the words. It lets a label speak for papers that use related words."""
+        """Latent semantic analysis of the stems. It lets a label speak for papers that use related words."""
         words = self._sample.matrix[:, : BOUNDS[1]]
         columns = np.flatnonzero(np.bincount(words.indices) > 1)
-        # Topics are told by their rare words, so rarity counts here a second time.
-        emphasis = self.weighting.rarity[columns]
-        words = words[:, columns] @ sparse.diags(emphasis)
+        words = words[:, columns]
         if min(words.shape) < 3 * _TOPICS or mean_variance_axis(words, axis=0)[1].sum() < 1e-4:
             return columns[:0], np.zeros((0, 0), np.float32)
         analysis = PCA(_TOPICS, svd_solver="arpack", tol=1e-3, random_state=0).fit(words)
@@ -159,7 +160,7 @@ class Corpus:
         # Where texts repeat each other, the last axes are only rounding error.
         is_real = strengths > 0.01 * strengths[0]
         scales = np.sqrt(self.recipe.topics / (strengths[is_real] * strengths.sum()))
-        return columns, (emphasis[:, None] * analysis.components_[is_real].T * scales).astype(np.float32)
+        return columns, (analysis.components_[is_real].T * scales).astype(np.float32)
 
     def vectorise(self, articles: Sequence[Article]) -> Vectors:
         return self.weighting(count_terms(articles))

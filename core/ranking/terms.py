@@ -18,13 +18,14 @@ from pubmed_triage.core.articles import Article
 OWN_ID = "cited by labelled papers"
 LAYOUT = 1
 """Raise this when terms or columns change, and cached counts are made anew."""
-_BITS = {"words": 20, "pairs": 21, "title": 19, "mesh": 18, "citations": 20}
+_BITS = {"stems": 19, "words": 20, "pairs": 21, "title": 19, "mesh": 18, "citations": 20}
 VIEWS = list(_BITS)
 BOUNDS = np.cumsum([0, *(2**bits for bits in _BITS.values())])
 WIDTH = int(BOUNDS[-1])
-# A word counts as its opening letters: a crude stem, which joins "randomised" and "randomly". Pairs keep whole
-# words, and so does anything with a digit, such as a gene's name.
+# A crude stem, which joins "randomised" and "randomly". A word with a digit, such as a gene's name, stays whole.
 _STEM_LETTERS = 6
+# Citing a paper says more than sharing a reference with it. After the logarithm, this is a weight of three.
+_OWN_ID_COUNT = 7
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
@@ -58,28 +59,30 @@ def _tags(article: Article) -> dict[str, list[str]]:
         "words": [f"journal: {article.journal}"] * bool(article.journal) + kinds,
         "mesh": [f"MeSH: {heading}" for heading in article.mesh],
         # An article's own id meets the reference lists of those that cite it.
-        "citations": [f"cites {work}" for work in (*(article.references or ()), article.id)],
+        "citations": [f"cites {work}" for work in (*(article.references or ()), *[article.id] * _OWN_ID_COUNT)],
     }
 
 
-def _text_columns(view: str, pair_view: str, texts: Sequence[str]) -> list[tuple[Any, Any, Any]]:
-    """Rows, columns, and where each term starts in the run of words: for stems, and for pairs."""
+def _text_columns(views: dict[str, str], texts: Sequence[str]) -> dict[str, tuple[Any, Any, Any]]:
+    """For each form of term in `views`: rows, columns, and where each term starts in the run of words."""
     rows, words = _flat([words_of(text) for text in texts])
     numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
     run = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
     hashes = _hashes(list(numbers))[run]
-    stems = _hashes([word[:_STEM_LETTERS] if word.isalpha() else word for word in numbers])
-    paired = np.flatnonzero(rows[1:] == rows[:-1])
-    return [
-        (rows, _columns(view, stems)[run], np.arange(len(rows))),
-        (rows[paired], _columns(pair_view, (hashes[paired] << np.uint64(32)) | hashes[paired + 1]), paired),
-    ]
+    stems = _hashes([word[:_STEM_LETTERS] if word.isalpha() else word for word in numbers])[run]
+    every, paired = np.arange(len(rows)), np.flatnonzero(rows[1:] == rows[:-1])
+    pairs = (hashes[paired] << np.uint64(32)) | hashes[paired + 1]
+    forms = {"stems": (every, stems), "words": (every, hashes), "pairs": (paired, pairs)}
+    return {
+        form: (rows[forms[form][0]], _columns(view, forms[form][1]), forms[form][0]) for form, view in views.items()
+    }
 
 
-def _runs(articles: Sequence[Article]) -> list[tuple[str, str, list[str]]]:
+def _runs(articles: Sequence[Article]) -> list[tuple[dict[str, str], list[str]]]:
+    """Each kind of running text, with the view that each form of its terms goes to."""
     return [
-        ("words", "pairs", [f"{article.title} {article.abstract}" for article in articles]),
-        ("title", "title", [article.title for article in articles]),
+        ({"stems": "stems", "words": "words", "pairs": "pairs"}, [f"{one.title} {one.abstract}" for one in articles]),
+        ({"stems": "title", "pairs": "title"}, [one.title for one in articles]),
     ]
 
 
@@ -93,7 +96,7 @@ def count_terms(articles: Sequence[Article]) -> Matrix:
     for start in range(0, len(articles), 1000):
         batch = articles[start : start + 1000]
         tags = [_tags(article) for article in batch]
-        parts = [part[:2] for run in _runs(batch) for part in _text_columns(*run)]
+        parts = [part[:2] for run in _runs(batch) for part in _text_columns(*run).values()]
         parts += [_tag_columns(view, [one[view] for one in tags]) for view in tags[0]]
         rows, columns = (np.concatenate(side) for side in zip(*parts, strict=True))
         cells, counts = np.unique((rows.astype(np.int64) << 32) | columns, return_counts=True)
@@ -106,9 +109,10 @@ def count_terms(articles: Sequence[Article]) -> Matrix:
 def term_names(article: Article) -> dict[int, str]:
     """Each of the article's columns, with the term that put it there. A stem goes by its word."""
     names: dict[int, str] = {}
-    for view, pair_view, texts in _runs([article]):
+    for views, texts in _runs([article]):
         words = [word.decode() for word in words_of(texts[0])]
-        for size, (_, columns, starts) in zip((1, 2), _text_columns(view, pair_view, texts), strict=True):
+        for form, (_, columns, starts) in _text_columns(views, texts).items():
+            size = 2 if form == "pairs" else 1
             for column, start in zip(columns.tolist(), starts.tolist(), strict=True):
                 names.setdefault(column, " ".join(words[start : start + size]))
     for view, tags in _tags(article).items():
