@@ -10,7 +10,7 @@ from pubmed_triage.core.citations.graph import citation_graph, describe
 from pubmed_triage.core.disk import replacing
 from pubmed_triage.core.errors import TriageError
 from pubmed_triage.core.files.writing import WRITERS, ExportRow
-from pubmed_triage.core.retrieval import load_articles
+from pubmed_triage.core.retrieval import ARTICLES_PER_READ, load_articles
 from pubmed_triage.core.review import Review
 from pubmed_triage.core.sources.requesting import batches
 from pubmed_triage.core.workspace import Workspace
@@ -35,8 +35,8 @@ def _write_graph(
 
 def export(workspace: Workspace, review: Review, ids: Sequence[str], scores: Mapping[str, float], path: Path) -> int:
     def rows() -> Iterator[ExportRow]:
-        for number, batch in enumerate(batches(ids, 5000)):
-            workspace.progress(number * 5000, len(ids), "Writing")
+        for number, batch in enumerate(batches(ids, ARTICLES_PER_READ)):
+            workspace.progress(number * ARTICLES_PER_READ, len(ids), "Writing")
             for article in load_articles(workspace, batch):
                 decision = review.decision(article.id)
                 event = decision.deciding

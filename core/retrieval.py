@@ -15,6 +15,8 @@ from pubmed_triage.core.workspace import Workspace
 
 MAX_AGE = timedelta(days=30)
 """MeSH terms and retractions arrive late."""
+ARTICLES_PER_READ = 25_000
+"""Each read scans the whole table, so fewer and larger ones are cheaper."""
 NOT_IN_PUBMED = "Not in PubMed. Check the id, or bring the record in with import_file."
 NOT_AN_ID = "Not an id. Give a PMID (31015971), a DOI, a PubMed URL or an id from an earlier reply."
 
@@ -119,7 +121,7 @@ def locate(workspace: Workspace, pieces: Sequence[str], strict: bool = False, re
 def load_articles(workspace: Workspace, ids: Sequence[str], with_references: bool = False) -> list[Article]:
     """In order. Read in slices, so that others can use the store in between."""
     loaded: list[Article] = []
-    for batch in batches(ids, 10_000):
+    for batch in batches(ids, ARTICLES_PER_READ):
         with transaction(workspace.home) as db:
             current = articles.current_ids(db, batch)
             found = articles.load(db, list(current.values()), with_references)
