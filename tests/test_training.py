@@ -67,7 +67,8 @@ def test_a_real_checkpoint_learns_in_a_job_that_outlives_its_server(minilm, chat
 def test_a_killed_or_cancelled_job_leaves_the_model_and_frees_the_queue(chat, settings, tiny):
     chat.teach(20, 80)
     before = chat("retrain")["model"]
-    endless = tiny | {"model": "bert", "epochs": 1000, "folds": 5}
+    # A model that never changes never gets worse, so it is not stopped early.
+    endless = tiny | {"model": "bert", "epochs": 1000, "folds": 5, "learning_rate": 0}
     first = chat.start("retrain", **endless)["job"]
     assert chat.start("retrain", **endless)["job"] == first
     wait_until(lambda: chat("check_job", job=first)["progress"]["seconds_left"])
