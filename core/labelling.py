@@ -134,7 +134,7 @@ def undo_labels(
             targets = {event.id: event for event in own if event.call == own[-1].call}
             ids, why = (list(targets), "That label has already been undone or replaced. Name articles in `pmids`.")
         else:
-            named = articles.current_ids(db, keys) | articles.ids_by_doi(db, [key for key in keys if "/" in key])
+            named = articles.ids_for(db, keys)
             ids, why = list(dict.fromkeys(named.values())), f"{reviewer!r} has no label on it to undo."
             targets = {at: event for at in ids for event in before.decision(at).events if is_by(event, reviewer)}
         undone = {at: event for at, event in targets.items() if event in before.decision(at).events}

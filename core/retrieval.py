@@ -93,13 +93,13 @@ def update(workspace: Workspace, pmids: Sequence[str], refresh: bool = True) -> 
     return unanswered
 
 
-def locate(workspace: Workspace, pieces: Sequence[str], strict: bool = False, refresh: bool = True) -> Found:
-    keys, bad = parse_ids(pieces, strict)
+def locate(workspace: Workspace, pieces: Sequence[str], refresh: bool = True) -> Found:
+    keys, bad = parse_ids(pieces)
     dois = [key for key in keys if "/" in key]
 
     def stored_ids() -> tuple[dict[str, str], set[str]]:
         with transaction(workspace.home) as db:
-            ids = articles.current_ids(db, keys) | articles.ids_by_doi(db, dois)
+            ids = articles.ids_for(db, keys)
             statuses = articles.statuses(db, list(ids.values()))
         return ids, {at for at, one in statuses.items() if one.has_text or not at.isdigit()}
 

@@ -27,7 +27,7 @@ from pubmed_triage.core.store.runs import Run
 from pubmed_triage.core.training.outputs import trained_logits
 from pubmed_triage.core.workspace import Workspace
 
-# Calibrating takes five more fits, so it waits until this share of either class is new.
+# Calibrating takes five more fits, so it waits until the finds, the labels or the pool change by this share.
 _RECALIBRATE_AFTER = 0.1
 
 
@@ -116,13 +116,15 @@ def held_out_scores(review: Review, corpus: Corpus, mixture: Mixture | None) -> 
     return fast, labels
 
 
+def _sizes(review: Review) -> tuple[int, int, int]:
+    return sum(review.training_labels.values()), len(review.history), len(review.pool.members)
+
+
 def _is_calibrated(last: Run | None, review: Review, exactly: bool) -> bool:
     if not last or last.details["trained"] != review.project.trained_version:
         return False
-    then, labels = last.details["calibrated_on"], review.training_labels
-    slack, found = (0 if exactly else _RECALIBRATE_AFTER), sum(labels.values())
-    changes = (found, len(review.history), len(review.pool.members))
-    return all(abs(now - before) <= slack * before for now, before in zip(changes, then, strict=True))
+    slack, sizes = 0 if exactly else _RECALIBRATE_AFTER, zip(_sizes(review), last.details["calibrated_on"], strict=True)
+    return all(abs(now - before) <= slack * before for now, before in sizes)
 
 
 def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) -> Scorer | None:
@@ -157,7 +159,7 @@ def scorer_for(workspace: Workspace, review: Review, recalibrate: bool = False) 
             calibration, calibrated_on = (Calibration(**last.details["calibration"]), last.details["calibrated_on"])
         else:
             calibration = calibrate(*held_out_scores(review, corpus, mixture))
-            calibrated_on = (sum(labels.values()), len(review.history), len(review.pool.members))
+            calibrated_on = _sizes(review)
         if not run:
             is_unread = np.ones(len(raw), bool)
             is_unread[[review.pool.rows[article_id] for article_id in (*review.labels, *review.set_aside)]] = False

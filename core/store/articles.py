@@ -54,6 +54,11 @@ def ids_by_doi(db: Db, dois: Sequence[str]) -> dict[str, str]:
     return dict(db.rows(sql, list(dois))) if dois else {}
 
 
+def ids_for(db: Db, keys: Sequence[str]) -> dict[str, str]:
+    """The current id for each id or DOI. One that is not stored stands for itself."""
+    return current_ids(db, keys) | ids_by_doi(db, [key for key in keys if "/" in key])
+
+
 def load(db: Db, ids: Sequence[str], with_references: bool = False) -> dict[str, Article]:
     references = citations.lists(db, ids, "references") if with_references else {}
     found = {}
